@@ -1,0 +1,5 @@
+"""The one report that every judging verb gives, and its JSON form.
+
+Skipped or inconclusive never reads as passed. A report holds no secret: whoever builds one
+redacts what goes in.
+"""
