@@ -1,0 +1,111 @@
+"""What every format says about a report. The text returned is not yet escaped."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Iterable
+from typing import get_args
+
+from mcpjig._protocol.quoting import counted, listed
+from mcpjig._report.model import LEVELS, Case, Finding, Report, Status
+from mcpjig._report.stored import strict
+
+Row = tuple[str, str]
+
+STATUSES: tuple[Status, ...] = get_args(Status)
+VERBATIM_LABELS = frozenset({"Expected", "Got", "Source", "Witness"})
+"""The facts that hold data, where the others hold prose."""
+
+
+def by_rule(findings: Iterable[Finding]) -> list[list[Finding]]:
+    """Findings grouped by level and rule: the gravest first, and otherwise in their own order."""
+    groups: dict[tuple[str, str], list[Finding]] = {}
+    for finding in sorted(findings, key=lambda finding: LEVELS.index(finding.level)):
+        groups.setdefault((finding.level, finding.rule), []).append(finding)
+    return list(groups.values())
+
+
+def gravest_first(findings: Iterable[Finding]) -> list[Finding]:
+    return [finding for group in by_rule(findings) for finding in group]
+
+
+def facts(finding: Finding, *, subjects: int = 5) -> list[Row]:
+    """What a finding holds beside its rule, subject and message, naming so many other subjects."""
+    witness = finding.witness
+    times = f"{finding.count:,} times" if finding.count > 1 else ""
+    revisions = f"in {', '.join(finding.revisions)}" if finding.revisions else ""
+    line = f":{finding.line}" if finding.line > 0 else ""
+    rows = {
+        "Expected": finding.expected,
+        "Got": finding.got,
+        "Where": finding.where,
+        "Source": finding.file and finding.file + line,
+        "Witness": "" if witness is None else json.dumps(strict(witness), ensure_ascii=False),
+        "Also in": listed(finding.other_subjects, subjects),
+        "Seen": f"{times} {revisions}".strip(),
+        "SDK": finding.sdk,
+        "Fix": finding.fix,
+        "See": finding.link,
+    }
+    return [(label, text) for label, text in rows.items() if text]
+
+
+def described(finding: Finding) -> str:
+    """A whole finding, for formats that take a block of text."""
+    lines = [f"{finding.subject}: {finding.message}"]
+    return "\n".join(lines + [f"{label}: {text}" for label, text in facts(finding)])
+
+
+def concerns(finding: Finding, case: Case) -> bool:
+    """Whether the case tests the finding's rule, in a revision where it was found."""
+    if finding.rule != case.rule:
+        return False
+    return not (case.revision and finding.revisions) or case.revision in finding.revisions
+
+
+def reasons(cases: Iterable[Case], status: Status) -> dict[str, list[str]]:
+    """The names of the cases that have a status, under each distinct reason."""
+    names: dict[str, list[str]] = {}
+    for case in cases:
+        if case.status == status:
+            names.setdefault(case.reason or "No reason was given.", []).append(case.name)
+    return names
+
+
+def doubts(report: Report) -> list[str]:
+    """Why the run could not test all that it meant to. Empty if it could."""
+    found = [
+        f"{names[0] if len(names) == 1 else counted(len(names), 'case')}: {reason}"
+        for reason, names in reasons(report.cases, "inconclusive").items()
+    ]
+    if not found and report.outcome == "inconclusive":
+        return [" ".join(["Nothing was tested.", *reasons(report.cases, "skipped")])]
+    return found
+
+
+def unexplained_failures(report: Report) -> list[str]:
+    """The failed cases that no finding speaks for."""
+    return [
+        f"{case.name}: {case.reason}" if case.reason else case.name
+        for case in report.cases
+        if case.status == "failed" and not any(concerns(each, case) for each in report.findings)
+    ]
+
+
+def measurements(report: Report) -> list[Row]:
+    return [(name, _number(value)) for name, value in report.measurements.items()]
+
+
+def _number(value: float) -> str:
+    if not math.isfinite(value):
+        return "n/a"
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def tally(report: Report) -> str:
+    """The counts of findings and cases, without the zeros. It holds none of the report's text."""
+    levels = Counter(finding.level for finding in report.findings)
+    statuses = Counter(case.status for case in report.cases)
+    findings = ", ".join(counted(levels[level], level) for level in LEVELS if levels[level])
+    cases = ", ".join(f"{statuses[status]:,} {status}" for status in STATUSES if statuses[status])
+    return f"{findings or 'no findings'}; cases: {cases or 'none'}"

@@ -1,0 +1,164 @@
+"""The report for a person at a terminal: findings, then a table, then the verdict.
+
+A server's text is never at the left margin, so it cannot pass for a heading or the verdict.
+"""
+
+import textwrap
+from collections.abc import Sequence
+
+from click import style, unstyle
+
+from mcpjig._protocol.quoting import counted, listed
+from mcpjig._render import outline
+from mcpjig._render.outline import Row
+from mcpjig._render.text import clipped, one_line, plain
+from mcpjig._report.model import Finding, Report, at_least
+
+_COLOURS = {
+    "error": "red",
+    "warning": "yellow",
+    "note": "cyan",
+    "passed": "green",
+    "failed": "red",
+    "inconclusive": "yellow",
+}
+_FACT_COLUMN = len("Expected")
+_MAX_LABEL = 24
+_MIN_TEXT_WIDTH = 20
+
+# What is shown unless `verbose` is set.
+_MAX_OTHERS = 5
+_MAX_FACT = 800
+
+
+def render(report: Report, *, width: int, verbose: bool = False) -> str:
+    """The report with ANSI styles and no final newline.
+
+    Text is wrapped to `width` between words only, so that a URL or a path can be copied whole.
+    """
+    full: list[Finding] = []
+    minor: list[Finding] = []
+    for finding in report.findings:
+        urgent = finding.level == "warning" and not finding.sdk
+        shown = verbose or urgent or at_least(finding.level, report.fail_on)
+        (full if shown else minor).append(finding)
+    rule_block = _verbose_rule_block if verbose else _rule_block
+    blocks = [
+        *(rule_block(group, width) for group in outline.by_rule(full)),
+        _minor_block(minor, width),
+        _table(_closing_rows(report, verbose), width),
+        _table(outline.measurements(report), width),
+        [f"{_badge(report.outcome, report.outcome.upper())}  {outline.tally(report)}"],
+    ]
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _rule_block(group: Sequence[Finding], width: int) -> list[str]:
+    first, *others = group
+    facts = [(label, clipped(text, _MAX_FACT)) for label, text in outline.facts(first)]
+    lines = _finding(first, facts, width)
+    if others:
+        lines.append(style(f"  {len(others):,} more of this rule:", bold=True))
+    for finding in others[:_MAX_OTHERS]:
+        lines.append(_fitted(f"    {_subjects([finding])}:", finding.message, width))
+    if (hidden := len(others) - _MAX_OTHERS) > 0:
+        lines.append(style(f"    and {hidden:,} more, which --verbose shows", dim=True))
+    return lines
+
+
+def _verbose_rule_block(group: Sequence[Finding], width: int) -> list[str]:
+    lines: list[str] = []
+    told: set[Row] = set()
+    for finding in group:
+        facts = outline.facts(finding, subjects=len(finding.other_subjects))
+        lines += ["", *_finding(finding, [row for row in facts if row not in told], width)]
+        told = {row for row in facts if row[0] in ("SDK", "Fix", "See")}
+        if finding.evidence:
+            lines.append(style("    Evidence", bold=True))
+            lines += [style(f"      {one_line(line)}", dim=True) for line in finding.evidence]
+    return lines[1:]
+
+
+def _finding(finding: Finding, facts: Sequence[Row], width: int) -> list[str]:
+    return [
+        f"{_title(finding)} ({one_line(clipped(finding.subject, _MAX_FACT))})",
+        *(f"  {line}".rstrip() for line in _wrapped(finding.message, width - 2)),
+        *_table(facts, width, indent=4, column=_FACT_COLUMN),
+    ]
+
+
+def _minor_block(findings: Sequence[Finding], width: int) -> list[str]:
+    lines = []
+    legend = ""
+    for group in outline.by_rule(findings):
+        title = _title(group[0])
+        if all(finding.sdk for finding in group):
+            title += " [SDK]"
+            legend = "[SDK] is usually the SDK's doing. "
+        lines.append(_fitted(f"{title} ({_subjects(group)}):", group[0].message, width))
+    if lines:
+        hint = f"{legend}--verbose or `mcpjig rules ID` shows more."
+        lines += [style(line, dim=True) for line in _wrapped(hint, width)]
+    return lines
+
+
+def _closing_rows(report: Report, verbose: bool) -> list[Row]:
+    skipped = [
+        f"{reason} ({listed(names, len(names))})"
+        for reason, names in outline.reasons(report.cases, "skipped").items()
+    ]
+    rows = [
+        ("Target", report.target if verbose or not report.summary else ""),
+        *report.summary.items(),
+        ("Skipped", "\n".join(skipped) if verbose else ""),
+        ("Failed", _first_few(outline.unexplained_failures(report), "case", verbose)),
+        ("Inconclusive", _first_few(outline.doubts(report), "reason", verbose)),
+    ]
+    return [(label, text) for label, text in rows if text]
+
+
+def _first_few(lines: list[str], noun: str, verbose: bool) -> str:
+    if not verbose and len(lines) > _MAX_OTHERS:
+        rest = counted(len(lines) - _MAX_OTHERS, f"more {noun}")
+        lines = [*lines[:_MAX_OTHERS], f"and {rest}, which --verbose shows"]
+    return "\n".join(lines)
+
+
+def _table(rows: Sequence[Row], width: int, *, indent: int = 0, column: int = 0) -> list[str]:
+    labels = [one_line(label) for label, _ in rows]
+    column = column or min(max(map(len, labels), default=0), _MAX_LABEL)
+    margin = indent + column + 2
+    lines = []
+    for label, (_, text) in zip(labels, rows, strict=True):
+        first, *rest = _wrapped(text, width - margin)
+        head = " " * indent + style(label, bold=True) + " " * (column - len(label))
+        lines += [f"{head}  {first}", *(" " * margin + line for line in rest)]
+    return [line.rstrip() for line in lines]
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    wrapper = textwrap.TextWrapper(
+        max(width, _MIN_TEXT_WIDTH), break_long_words=False, break_on_hyphens=False, tabsize=4
+    )
+    return [line for part in plain(text).split("\n") for line in wrapper.wrap(part) or [""]]
+
+
+def _fitted(head: str, message: str, width: int) -> str:
+    room = max(width - len(unstyle(head)) - 1, _MIN_TEXT_WIDTH)
+    return f"{head} {clipped(one_line(message), room)}"
+
+
+def _subjects(findings: Sequence[Finding]) -> str:
+    """The first subject, and how many others there are."""
+    first, *others = dict.fromkeys(
+        subject for finding in findings for subject in (finding.subject, *finding.other_subjects)
+    )
+    return clipped(one_line(first), 48) + (f" +{len(others):,}" if others else "")
+
+
+def _title(finding: Finding) -> str:
+    return f"{_badge(finding.level, finding.level)} {style(one_line(finding.rule), bold=True)}"
+
+
+def _badge(kind: str, text: str) -> str:
+    return style(text, fg=_COLOURS[kind], bold=True)

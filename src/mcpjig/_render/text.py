@@ -1,0 +1,35 @@
+"""Making a report's text harmless and short, whatever the format."""
+
+import re
+
+from mcpjig._protocol.quoting import printable
+
+# CI runners obey `::name::` at the start of a line, which wrapping can make of any word, and
+# `##[name]`, `##vso[name]` or `##teamcity[name]` anywhere. This matches one character of each.
+_RUNNER_COMMAND = re.compile(r"(?<!\S):(?=:[A-Za-z][\w-]*(?:::|\s|:?$))|(?<=#)#(?=[A-Za-z]*\[)")
+_WEB_LINK = re.compile(r"https?://[A-Za-z0-9.-]+(/[\w./~%+=&?-]*)?(#[\w./%:-]*)?", re.ASCII)
+
+
+def plain(text: str) -> str:
+    """`text` with escapes for what would drive a terminal or a CI runner. Newlines stay."""
+    return _RUNNER_COMMAND.sub(lambda match: f"\\x{ord(match[0]):02x}", printable(text))
+
+
+def one_line(text: str) -> str:
+    return plain(text).replace("\n", "\\n").replace("\t", "\\t")
+
+
+def clipped(text: str, limit: int) -> str:
+    """At most `limit` characters of `text`. Half a URL would mislead, so it goes whole."""
+    if len(text) <= limit:
+        return text
+    head = text[: max(limit - 3, 0)]
+    start, space, last_word = head.rpartition(" ")
+    if not text[len(head)].isspace() and ("://" in last_word or (space and len(last_word) < 20)):
+        head = start
+    return head.rstrip() + "..."
+
+
+def is_web_link(text: str) -> bool:
+    """Whether `text` is safe to make a link of. A stored report may hold anything."""
+    return bool(_WEB_LINK.fullmatch(text))
