@@ -1,0 +1,21 @@
+"""A first server on mcp 1, with every default."""
+
+from mcp.server.fastmcp import FastMCP
+
+server = FastMCP("calculator")
+
+
+@server.tool()
+def add(a: int, b: int) -> int:
+    """Add two integers and return their sum."""
+    return a + b
+
+
+@server.tool()
+def greet(name: str) -> str:
+    """Return a greeting for the person with this name."""
+    return f"Hello, {name}"
+
+
+if __name__ == "__main__":
+    server.run()
