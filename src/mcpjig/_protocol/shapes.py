@@ -268,11 +268,7 @@ _RESULTS = {
         _RESULT,
         {
             "completion": record(
-                {
-                    "values": first_of(array_of(STRING, at_most=100).within(STATELESS), STRINGS),
-                    "total?": INTEGER,
-                    "hasMore?": BOOLEAN,
-                }
+                {"values": array_of(STRING, at_most=100), "total?": INTEGER, "hasMore?": BOOLEAN}
             )
         },
     ),
