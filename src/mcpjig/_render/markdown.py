@@ -1,0 +1,102 @@
+"""GitHub-flavoured Markdown, small enough for a pull request comment.
+
+GitHub makes mentions, references and links out of text even after backslash escapes. Only a code
+span stops it, so all but ordinary words go into one. No report text starts a line or is in a table.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from mcpjig._protocol.quoting import counted
+from mcpjig._render import outline
+from mcpjig._render.text import clipped, is_web_link, one_line, plain
+from mcpjig._report.model import Finding, Report
+
+# GitHub takes 65,536 characters in a comment. These leave room for the headings.
+_MAX_FINDINGS_BYTES = 40_000
+_MAX_LIST_BYTES = 6_000
+_MAX_TEXT = 500
+_MAX_OTHERS = 10
+
+_TOKEN = re.compile(r"(?<!\S)`([^`]+)`([.,;:]?)(?!\S)|\S+")
+# Seven hex digits can name a commit, and letters with a number (GH-12) an issue.
+_ORDINARY = re.compile(
+    r"""[("']*(?![A-Fa-f]{7,}\b)([A-Za-z]+(['-][A-Za-z]+)*|\d{1,4}([.,-]\d{1,3})*)[)"']*[.,;:?!]?"""
+)
+
+
+def render(report: Report) -> str:
+    target = f"{_code(report.target)}: " if report.target else ""
+    doubts = [("Inconclusive", text) for text in outline.doubts(report)]
+    failures = [("Failed", text) for text in outline.unexplained_failures(report)]
+    blocks = [
+        f"## mcpjig {_prose(report.command[:40])}: {report.outcome}",
+        f"{target}{outline.tally(report)}",
+        _list(doubts + failures),
+        *_within(map(_rule_block, outline.by_rule(report.findings)), _MAX_FINDINGS_BYTES, "rule"),
+        *(["### Summary", _list(report.summary.items())] if report.summary else []),
+        *(["### Measurements", _list(outline.measurements(report))] if report.measurements else []),
+    ]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _rule_block(group: Sequence[Finding]) -> str:
+    first, *others = group
+    lines = [
+        f"### {first.level.capitalize()}: {_code(first.rule)}",
+        "",
+        f"{_code(first.subject)}: {_prose(first.message)}",
+        "",
+        *(f"- **{label}:** {_fact(label, text)}" for label, text in outline.facts(first)),
+    ]
+    if others:
+        lines += ["", f"<details><summary>{len(others):,} more of this rule</summary>", ""]
+        lines += [f"- {_code(f.subject)}: {_prose(f.message)}" for f in others[:_MAX_OTHERS]]
+        if (hidden := len(others) - _MAX_OTHERS) > 0:
+            lines.append(f"- and {hidden:,} more")
+        lines += ["", "</details>"]
+    return "\n".join(lines).rstrip()
+
+
+def _fact(label: str, text: str) -> str:
+    if label == "See" and is_web_link(text) and len(text) <= _MAX_TEXT:
+        return f"<{text}>"
+    return _code(text) if label in outline.VERBATIM_LABELS else _prose(text)
+
+
+def _list(rows: Iterable[outline.Row]) -> str:
+    items = (f"- **{_prose(label) or '-'}**: {_prose(text)}" for label, text in rows)
+    return "\n".join(_within(items, _MAX_LIST_BYTES, "row"))
+
+
+def _within(parts: Iterable[str], budget: int, noun: str) -> list[str]:
+    """The first parts that fit into so many bytes, then a line on how many do not."""
+    parts = list(parts)
+    for index, part in enumerate(parts):
+        budget -= len(part.encode("utf-8")) + 2
+        if budget < 0:
+            rest = counted(len(parts) - index, f"more {noun}")
+            return [*parts[:index], f"- {rest} left out; the HTML and JSON reports hold them all."]
+    return parts
+
+
+def _prose(text: str) -> str:
+    lines = clipped(plain(text), _MAX_TEXT).split("\n")
+    return "<br>".join(" ".join(map(_token, _TOKEN.finditer(line))) for line in lines)
+
+
+def _token(match: re.Match[str]) -> str:
+    if match[1]:
+        return _code(match[1]) + match[2]
+    if _ORDINARY.fullmatch(match[0]):
+        return match[0]
+    word = match[0].rstrip(".,;:") or match[0]
+    return _code(word) + match[0][len(word) :]
+
+
+def _code(text: str) -> str:
+    # GitHub's parser does not see a fence of over 80 backticks, so long runs are broken up.
+    text = clipped(one_line(text).replace("`" * 20, "`" * 19 + "\\x60"), _MAX_TEXT) or " "
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    padding = " " if len(fence) > 1 or text != text.strip() else ""
+    return f"{fence}{padding}{text}{padding}{fence}"
