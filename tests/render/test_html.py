@@ -1,0 +1,54 @@
+import base64
+import hashlib
+import re
+from html import escape
+from html.parser import HTMLParser
+
+import pytest
+from render.samples import BROKEN, CROWDED, HOSTILE_TEXTS, OUTPUT_SCHEMA, saying
+
+from mcpjig._render.formats import render
+
+
+class Page(HTMLParser):
+    def __init__(self, report):
+        super().__init__()
+        self.tags = []
+        self.feed(render(report, "html"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def values(self, name):
+        return [attributes[name] for _, attributes in self.tags if name in attributes]
+
+
+def test_the_policy_allows_the_stylesheet_and_nothing_else():
+    page = render(BROKEN, "html")
+    stylesheet = re.search("<style>(.*)</style>", page, re.DOTALL)[1]
+    digest = base64.b64encode(hashlib.sha256(stylesheet.encode()).digest()).decode()
+    assert f"default-src 'none'; style-src 'sha256-{digest}';" in page
+    assert not re.search(r"<script|<link|src=|style=|url\(|@import", page)
+
+
+def test_a_finding_opens_its_evidence():
+    first = re.search(r'<details class="finding" open>.*?</details>', render(BROKEN, "html"))[0]
+    evidence = first.partition('<details class="evidence">')[2]
+    assert all(escape(line) in evidence for line in OUTPUT_SCHEMA.evidence)
+
+
+def test_every_finding_and_case_is_there():
+    page = Page(CROWDED)
+    assert page.values("class").count("finding") == 60
+    assert page.values("class").count("badge") == 6 + len(CROWDED.cases)
+
+
+def test_cases_link_to_their_findings():
+    page = Page(BROKEN)
+    assert {href[1:] for href in page.values("href") if href[0] == "#"} == set(page.values("id"))
+    assert OUTPUT_SCHEMA.link in page.values("href")
+
+
+@pytest.mark.parametrize("text", HOSTILE_TEXTS)
+def test_hostile_text_adds_no_element_or_attribute(text):
+    assert Page(saying(text)).tags == Page(saying("harmless")).tags
