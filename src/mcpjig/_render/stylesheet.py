@@ -60,7 +60,9 @@ h3 code { font-weight: 700; }
 }
 
 .finding, .more { border-top: 1px solid var(--line); }
-.finding > summary, .more > summary, .cases > summary { padding: 0.6rem 1rem; }
+.finding > summary, .more > summary, .cases > summary {
+  margin-left: 2rem; padding: 0.6rem 1rem 0.6rem 0;
+}
 .finding code { padding: 0.1rem 0.3rem; border-radius: 4px; background: var(--well); }
 .finding > .facts, .evidence { margin: 0 1rem 0.8rem 2rem; }
 .facts { display: grid; grid-template-columns: fit-content(35%) 1fr; gap: 0.3rem 1.2rem; }
