@@ -44,8 +44,9 @@ def affordable_errors(bundle: Bundle, value: object) -> Literal["all", "first", 
 
 def _measure(value: object, sizes: dict[int, float]) -> float:
     size = 1 + len(value) / 100 if isinstance(value, str) else 1
-    for _, part in _parts(value):
-        size += _measure(part, sizes)
+    if isinstance(value, (dict, list)):
+        for part in value.values() if isinstance(value, dict) else value:
+            size += _measure(part, sizes)
     sizes[id(value)] = size
     return size
 

@@ -147,8 +147,8 @@ class _Reader:
             if not self._take(r"\)"):
                 raise _Unreadable("a ( is never closed")
             return group
-        if self._take(r"\[\^?"):
-            return self._character_class()
+        if opening := self._take(r"\[\^?"):
+            return self._character_class(opening[0])
         if self._take(r"\."):
             return Character(".", "")
         if self._take(r"\\[AZz]"):
@@ -168,19 +168,21 @@ class _Reader:
             raise _Unreadable(f"the counts in {{{least},{most}}} are out of order")
         return Repeat(body, least, most)
 
-    def _character_class(self) -> Character:
-        start = self._pattern.rindex("[", 0, self._at)
-        members = []
+    def _character_class(self, opening: str) -> Character:
+        """The class, respelt so that the engine reads it as JavaScript does."""
+        source, named = opening, ""
         while not self._take(r"\]"):
             if self._at == len(self._pattern):
                 raise _Unreadable("a [ is never closed")
-            members.append(low := self._single())
+            members = [self._single()]
             if self._take(r"-(?=[^\]])"):
-                members.append(high := self._single())
-                if isinstance(low, str) and isinstance(high, str) and low > high:
-                    raise _Unreadable(f"the range {low}-{high} is out of order")
-        named = "".join(member for member in members if isinstance(member, str))
-        return Character(self._pattern[start : self._at], named)
+                members.append(self._single())
+            ends = [member for member in members if isinstance(member, str)]
+            if ends != sorted(ends):
+                raise _Unreadable(f"the range {'-'.join(ends)} is out of order")
+            source += ("-" if len(ends) == 2 else _spelt("-")).join(map(_spelt, members))
+            named += "".join(ends)
+        return Character(source + "]", named)
 
     def _single(self) -> str | Character:
         """The next character or escape."""
@@ -205,3 +207,9 @@ class _Reader:
 
 def _count(digits: str) -> int:
     return int(digits.lstrip("0")[:18] or "0")
+
+
+def _spelt(member: str | Character) -> str:
+    if isinstance(member, Character):
+        return member.source
+    return f"\\x{ord(member):02x}" if member.isascii() else member

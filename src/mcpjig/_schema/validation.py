@@ -62,25 +62,28 @@ class Schema:
         part._compile(subschema)
         return part
 
+    def accepts(self, value: object) -> bool:
+        """The engine's yes or no, without the cost of reasons. An unusable schema accepts all."""
+        if self._compiled is None:
+            return True
+        _, validator = self._compiled
+        with suppress(ValueError):
+            if validator.is_valid(value):
+                return True
+        try:
+            return validator.is_valid(tamed(value))
+        except (ValueError, RecursionError):
+            return True  # The value is not JSON, so there is nothing to judge.
+
     def mismatches(self, value: object) -> list[Mismatch]:
         """Up to 100 ways in which `value` breaks the schema; none if the schema is unusable.
 
         Where listing them would be slow, only the first is given, or one for the whole value.
         """
-        if self._compiled is None:
+        if self._compiled is None or self.accepts(value):
             return []
-        bundle, validator = self._compiled
-        with suppress(ValueError):
-            if validator.is_valid(value):
-                return []
-        try:
-            readable = tamed(value)
-            if validator.is_valid(readable):
-                return []
-        except (ValueError, RecursionError):
-            return []  # The value is not JSON.
         with suppress(ValueError, RecursionError):
-            if errors := _errors(bundle, validator, readable):
+            if errors := _errors(*self._compiled, tamed(value)):
                 causes = islice(_causes(errors), _MOST_MISMATCHES)
                 return list(dict.fromkeys(_mismatch(cause, value) for cause in causes))
         return [Mismatch((), "", f"{brief(value, 60)} does not match the schema")]
