@@ -60,6 +60,17 @@ def kind_of(message: object) -> Kind:
     return "response" if "id" in message else "other"
 
 
+def is_sound_request(message: object) -> bool:
+    """Whether a server has no excuse for leaving this unanswered."""
+    return (
+        isinstance(message, dict)
+        and message.get("jsonrpc") == "2.0"
+        and is_id(message.get("id"))
+        and isinstance(message.get("method"), str)
+        and isinstance(message.get("params", {}), dict)
+    )
+
+
 def lookalike_ids(value: object) -> list[Id]:
     """The ids that a server may have meant by an id whose type it changed."""
     if isinstance(value, float) and value.is_integer():

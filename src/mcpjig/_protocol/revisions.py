@@ -14,7 +14,6 @@ class Revision:
     name: str
     stateless: bool = False
     batches: bool = False
-    version_header: bool = False
     elicitation_modes: tuple[str, ...] = ()
     sampling_tools: bool = False
     structured_output: bool = False
@@ -33,12 +32,9 @@ class Revision:
 
 R2024_11_05 = Revision("2024-11-05")
 R2025_03_26 = Revision("2025-03-26", batches=True)
-R2025_06_18 = Revision(
-    "2025-06-18", version_header=True, elicitation_modes=("form",), structured_output=True
-)
+R2025_06_18 = Revision("2025-06-18", elicitation_modes=("form",), structured_output=True)
 R2025_11_25 = Revision(
     "2025-11-25",
-    version_header=True,
     elicitation_modes=("form", "url"),
     sampling_tools=True,
     structured_output=True,
@@ -48,7 +44,6 @@ R2025_11_25 = Revision(
 R2026_07_28 = Revision(
     "2026-07-28",
     stateless=True,
-    version_header=True,
     elicitation_modes=("form", "url"),
     sampling_tools=True,
     structured_output=True,

@@ -1,0 +1,11 @@
+"""Reading the content blocks of a result."""
+
+from collections.abc import Iterable
+
+from mcpjig._protocol.jsonrpc import Object
+
+
+def text_of(blocks: Iterable[Object]) -> str:
+    """The text blocks, joined by newlines."""
+    texts = (block.get("text") for block in blocks if block.get("type") == "text")
+    return "\n".join(text for text in texts if isinstance(text, str))

@@ -1,0 +1,85 @@
+"""The recording side of a transcript: it numbers events and keeps memory bounded."""
+
+import heapq
+import time
+from collections import deque
+from collections.abc import Iterator
+from typing import TypeVar
+
+from mcpjig._protocol.limits import MAX_MESSAGE_BYTES
+from mcpjig._protocol.quoting import printable
+from mcpjig._transcript.events import Event, Stderr, TransportKind
+from mcpjig._transcript.redaction import Redactor
+
+E = TypeVar("E", bound=Event)
+
+MAX_EVENTS = 50_000
+MAX_BYTES = 2 * MAX_MESSAGE_BYTES
+MAX_STDERR_BYTES = 1024 * 1024
+MAX_STDERR_EVENTS = 5_000
+# The opening says what was agreed, so the first events are never dropped.
+OPENING_EVENTS = 30
+
+
+class _Window:
+    """The newest events that fit a budget."""
+
+    def __init__(self, max_events: int, max_bytes: int) -> None:
+        self.events: deque[Event] = deque()
+        self.dropped = 0
+        self._sizes: deque[int] = deque()
+        self._max_events = max_events
+        self._free = max_bytes
+
+    def add(self, event: Event, size: int) -> None:
+        self.events.append(event)
+        self._sizes.append(size)
+        self._free -= size
+        while len(self.events) > self._max_events or self._free < 0:
+            self.events.popleft()
+            self._free += self._sizes.popleft()
+            self.dropped += 1
+
+
+class Recorder:
+    def __init__(self) -> None:
+        self.transport: TransportKind = "stdio"
+        self.redactor = Redactor()
+        self.count = 0
+        self._opening: list[Event] = []
+        self._traffic = _Window(MAX_EVENTS, MAX_BYTES)
+        # Apart, so that a chatty server cannot push the messages out.
+        self._stderr = _Window(MAX_STDERR_EVENTS, MAX_STDERR_BYTES)
+        self._began = time.monotonic()
+
+    def __iter__(self) -> Iterator[Event]:
+        traffic = [*self._opening, *self._traffic.events]
+        return heapq.merge(traffic, list(self._stderr.events), key=lambda event: event.number)
+
+    @property
+    def dropped(self) -> int:
+        return self._traffic.dropped
+
+    def add(self, event: E, size: int = 0) -> E:
+        self.count = event.number = self.count + 1
+        event.time = time.monotonic() - self._began
+        if type(event) is Stderr:
+            self._stderr.add(event, size)
+        elif not self._traffic.events and len(self._opening) < OPENING_EVENTS and size < 2**20:
+            self._opening.append(event)
+        else:
+            self._traffic.add(event, size)
+        return event
+
+    def add_stderr(self, data: bytes) -> None:
+        self.add(Stderr(data), len(data))
+
+    def stderr(self) -> str:
+        chunks = [event.data for event in list(self._stderr.events) if isinstance(event, Stderr)]
+        return b"".join(chunks).decode(errors="backslashreplace")
+
+    def stderr_tail(self, count: int = 12) -> list[str]:
+        """The last lines of stderr, safe to show, under a heading. Empty if there are none."""
+        tail = self.redactor.text(self.stderr()[-20_000:]).rstrip().splitlines()[-count:]
+        lines = [printable(line if len(line) <= 300 else f"...{line[-300:]}") for line in tail]
+        return ["  its stderr ends with:", *(f"    {line}" for line in lines)] if lines else []
