@@ -1,0 +1,106 @@
+"""A server object of mcp 1 or 2, or of fastmcp 2, 3 or 4, run on our own loop.
+
+The SDK is the user's: it is imported only here, and only once we hold one of its servers.
+"""
+
+import asyncio
+import contextlib
+import math
+from importlib import import_module
+from typing import Any
+
+from mcpjig._errors import TransportError
+from mcpjig._transcript.recorder import Recorder
+from mcpjig._transport.python_server import low_level
+from mcpjig._transport.seam import Outgoing, Receiver, Transport
+
+SHUTDOWN_GRACE = 5.0
+
+
+class MemoryTransport(Transport):
+    def __init__(self, server: Any, recorder: Recorder, receiver: Receiver) -> None:
+        super().__init__(recorder, receiver)
+        self._server = server
+        self._anyio = import_module("anyio")
+        self._envelope = import_module("mcp.shared.message").SessionMessage
+        types = import_module("mcp.types")
+        # Each SDK's messages are read and written as its own stdio transport does it.
+        if hasattr(types, "jsonrpc_message_adapter"):
+            self._parse = types.jsonrpc_message_adapter.validate_json
+            self._dump_options = {"by_alias": True, "exclude_unset": True}
+        else:
+            self._parse = types.JSONRPCMessage.model_validate_json
+            self._dump_options = {"by_alias": True, "exclude_none": True}
+            self.may_be_stateless = False
+        self._owner: asyncio.Task[None] | None = None
+        self._failure: TransportError | None = None
+
+    async def open(self) -> None:
+        self._recorder.transport = "memory"
+        self._to_server, from_client = self._anyio.create_memory_object_stream(math.inf)
+        # One task enters and leaves the lifespan, as anyio's cancel scopes demand.
+        self._owner = asyncio.create_task(self._serve(from_client))
+
+    def send(self, outgoing: Outgoing) -> None:
+        try:
+            item = self._envelope(self._parse(outgoing.raw))
+        except ValueError as error:
+            item = error
+        with contextlib.suppress(self._anyio.BrokenResourceError):
+            self._to_server.send_nowait(item)
+        if not outgoing.expects_reply:
+            self._receiver.finish(outgoing)
+
+    async def close(self) -> None:
+        """Raises if the server fails while it shuts down, which would otherwise go unseen."""
+        if self._owner is None:
+            return
+        self._to_server.close()
+        if self._owner.done():
+            return
+        try:
+            await asyncio.wait([self._owner], timeout=SHUTDOWN_GRACE)
+        finally:
+            if self._owner.cancel():
+                await asyncio.wait([self._owner], timeout=SHUTDOWN_GRACE)
+        if self._failure:
+            raise self._failure
+
+    async def _serve(self, from_client: Any) -> None:
+        server = low_level(self._server)
+        lifespan = getattr(self._server, "_lifespan_manager", contextlib.nullcontext)
+        try:
+            with from_client:
+                async with lifespan():
+                    await server.run(
+                        from_client, _Outbox(self._deliver), server.create_initialization_options()
+                    )
+        except (Exception, SystemExit) as error:
+            cause: BaseException = error
+            while isinstance(cause, BaseExceptionGroup) and len(cause.exceptions) == 1:
+                cause = cause.exceptions[0]
+            if not isinstance(cause, self._anyio.ClosedResourceError):
+                self._failure = TransportError(f"The server raised {cause!r}.")
+                self._failure.__cause__ = cause
+        finally:
+            self._receiver.lose(self._failure or TransportError("The server stopped."))
+
+    def _deliver(self, envelope: Any) -> None:
+        self._receiver.receive(envelope.message.model_dump_json(**self._dump_options).encode())
+
+
+class _Outbox(contextlib.AbstractAsyncContextManager["_Outbox"]):
+    """The stream that an SDK writes its messages to."""
+
+    def __init__(self, deliver: Any) -> None:
+        self._deliver = deliver
+
+    async def send(self, envelope: Any) -> None:
+        self._deliver(envelope)
+        await asyncio.sleep(0)
+
+    async def aclose(self) -> None:
+        pass
+
+    async def __aexit__(self, *exc_info: object) -> None:
+        pass

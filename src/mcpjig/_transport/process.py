@@ -1,0 +1,136 @@
+"""A server's process: starting it, hearing from it and ending it."""
+
+import asyncio
+import os
+import shutil
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import cast
+
+from mcpjig._errors import TransportError
+from mcpjig._transcript.events import Exit, StdinClosed
+from mcpjig._transcript.lines import exit_phrase
+from mcpjig._transcript.recorder import Recorder
+from mcpjig._transport.process_tree import MARKER, SPAWN_OPTIONS, ProcessTree
+from mcpjig._transport.targets import Stdio, environment_of, words_of
+
+# A Python server needs about a second to shut down on a busy machine.
+EOF_GRACE = 3.0
+TERMINATE_GRACE = 1.0
+# The time between the end of a process and the end of its output, in either order.
+SETTLE_GRACE = 1.0
+
+
+class Process(asyncio.SubprocessProtocol):
+    """`on_end` is told once, in a sentence's first half, when no more output will come."""
+
+    def __init__(
+        self,
+        recorder: Recorder,
+        *,
+        on_stdout: Callable[[bytes], None],
+        on_end: Callable[[str], None],
+    ) -> None:
+        self.eof_grace = EOF_GRACE
+        self._recorder = recorder
+        self._on_stdout = on_stdout
+        self._on_end = on_end
+        self._loop = asyncio.get_running_loop()
+        self._child: asyncio.SubprocessTransport | None = None
+        self._marker = os.urandom(12).hex()
+        self._open_pipes = {1, 2}
+        self._exit = Exit(0, "own")
+        self._exited: asyncio.Future[None] = self._loop.create_future()
+        self._ended: asyncio.Future[None] = self._loop.create_future()
+
+    async def start(self, target: Stdio) -> None:
+        program, *arguments = words_of(target)
+        environment = environment_of(target) | {MARKER: self._marker}
+        if sys.platform == "win32":
+            # CreateProcess ignores PATHEXT, so it would not find npx.cmd.
+            program = shutil.which(program, path=environment.get("PATH")) or program
+        try:
+            await self._loop.subprocess_exec(
+                lambda: self, program, *arguments, env=environment, cwd=target.cwd, **SPAWN_OPTIONS
+            )
+        except (OSError, ValueError) as error:
+            raise TransportError(_why_not_started(program, target, error)) from None
+
+    def write(self, data: bytes) -> None:
+        if not self._stdin.is_closing():
+            self._stdin.write(data)
+
+    async def stop(self, *, by_eof: bool = True) -> None:
+        """Close its stdin, then signal it, then kill it, going on only while it stays."""
+        if self._child is None:
+            return
+        try:
+            if by_eof and not self._exited.done():
+                self._recorder.add(StdinClosed())
+                self._exit.cause = "asked"
+                self._stdin.close()
+                await asyncio.wait([self._exited], timeout=self.eof_grace)
+            if not self._exited.done():
+                self._exit.cause = "forced"
+                self._tree.terminate()
+                await asyncio.wait([self._exited], timeout=TERMINATE_GRACE)
+        finally:
+            self._tree.kill()
+            try:
+                await asyncio.wait([self._exited, self._ended], timeout=2 * SETTLE_GRACE)
+            finally:
+                self._child.close()
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._child = cast(asyncio.SubprocessTransport, transport)
+        self._stdin = cast(asyncio.WriteTransport, self._child.get_pipe_transport(0))
+        self._tree = ProcessTree(self._child.get_pid(), self._marker)
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        if fd == 1:
+            self._on_stdout(data)
+        else:
+            self._recorder.add_stderr(data)
+
+    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        self._open_pipes.discard(fd)
+        if not self._open_pipes and self._exited.done():
+            self._end()
+        elif fd == 1 and self._exit.cause == "own":
+            self._loop.call_later(SETTLE_GRACE, self._notice_closed_stdout)
+
+    def process_exited(self) -> None:
+        self._exited.set_result(None)
+        # Descendants that live on would hold the pipes open.
+        self._tree.kill()
+        if self._open_pipes:
+            self._loop.call_later(SETTLE_GRACE, self._end)
+        else:
+            self._end()
+
+    def _notice_closed_stdout(self) -> None:
+        if not self._exited.done():
+            self._on_end("The server closed its stdout")
+
+    def _end(self) -> None:
+        if not self._ended.done():
+            assert self._child
+            self._ended.set_result(None)
+            self._exit.code = self._child.get_returncode() or 0
+            self._on_end(f"The server {exit_phrase(self._exit.code)}")
+            self._recorder.add(self._exit)
+
+
+def _why_not_started(program: str, target: Stdio, error: Exception) -> str:
+    if target.cwd is not None and not Path(target.cwd).is_dir():
+        why = f"there is no folder {os.fspath(target.cwd)} to run it in"
+    elif isinstance(error, FileNotFoundError) and Path(target.cwd or "", program).is_file():
+        why = "it is not on PATH, or the interpreter in its first line is missing"
+    elif isinstance(error, FileNotFoundError) and " " in program:
+        why = "there is no such command. Give the program and each argument as separate words"
+    elif isinstance(error, FileNotFoundError):
+        why = "there is no such command. Check its spelling and PATH"
+    else:
+        why = f"{getattr(error, 'strerror', error)}. A script needs its interpreter in front of it"
+    return f"Cannot start {program!r}: {why}."

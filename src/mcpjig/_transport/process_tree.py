@@ -1,0 +1,95 @@
+"""Ending a child with all its descendants, even when we are killed before we can say so."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+from typing import Any
+
+# Every descendant inherits this variable, which finds those that left the process group.
+MARKER = "MCPJIG_SERVER_ID"
+
+if sys.platform != "win32":
+    SPAWN_OPTIONS: dict[str, Any] = {"start_new_session": True}
+
+    # `read` returns when we write a line, or when our death closes the pipe.
+    _WATCHDOG = """
+        read -r _
+        kill -s KILL -- "-$1"
+        for file in $(grep -lsF -e "$2" /proc/[0-9]*/environ); do
+            pid=${file#/proc/}
+            kill -s KILL "${pid%/environ}"
+        done
+    """
+
+    class ProcessTree:
+        def __init__(self, pid: int, marker: str) -> None:
+            self._group = pid
+            self._watchdog = subprocess.Popen(
+                ["/bin/sh", "-c", _WATCHDOG, "mcpjig-watchdog", str(pid), f"{MARKER}={marker}"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                env={"PATH": os.defpath},
+                start_new_session=True,
+            )
+
+        def terminate(self) -> None:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._group, signal.SIGTERM)
+
+        def kill(self) -> None:
+            """Blocks for the few milliseconds that it takes, so that nothing can cancel it."""
+            if self._watchdog.returncode is None:
+                with contextlib.suppress(subprocess.TimeoutExpired, ValueError):
+                    self._watchdog.communicate(b"\n", timeout=5)
+
+else:
+    import ctypes
+    from ctypes import wintypes
+
+    SPAWN_OPTIONS: dict[str, Any] = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+
+    _EXTENDED_LIMIT_INFORMATION = 9
+    _KILL_ON_JOB_CLOSE = 0x2000
+    _SET_QUOTA_AND_TERMINATE = 0x0101
+
+    class _JobLimits(ctypes.Structure):
+        """JOBOBJECT_EXTENDED_LIMIT_INFORMATION, of which only the flags matter."""
+
+        _fields_ = (
+            ("time_limits", ctypes.c_int64 * 2),
+            ("flags", wintypes.DWORD),
+            ("working_set", ctypes.c_size_t * 2),
+            ("active_processes", wintypes.DWORD),
+            ("affinity", ctypes.c_size_t),
+            ("scheduling", wintypes.DWORD * 2),
+            ("io_counters", ctypes.c_uint64 * 6),
+            ("memory_limits", ctypes.c_size_t * 4),
+        )
+
+    class ProcessTree:
+        """A job object, whose processes Windows ends when its last handle closes."""
+
+        def __init__(self, pid: int, marker: str) -> None:
+            self._pid = pid
+            self._kernel = kernel = ctypes.WinDLL("kernel32")
+            kernel.CreateJobObjectW.restype = kernel.OpenProcess.restype = wintypes.HANDLE
+            self._job = wintypes.HANDLE(kernel.CreateJobObjectW(None, None))
+            limits = _JobLimits(flags=_KILL_ON_JOB_CLOSE)
+            kernel.SetInformationJobObject(
+                self._job, _EXTENDED_LIMIT_INFORMATION, ctypes.byref(limits), ctypes.sizeof(limits)
+            )
+            process = wintypes.HANDLE(kernel.OpenProcess(_SET_QUOTA_AND_TERMINATE, False, pid))
+            kernel.AssignProcessToJobObject(self._job, process)
+            kernel.CloseHandle(process)
+
+        def terminate(self) -> None:
+            with contextlib.suppress(OSError):
+                os.kill(self._pid, signal.CTRL_BREAK_EVENT)
+
+        def kill(self) -> None:
+            if self._job:
+                self._kernel.CloseHandle(self._job)
+                self._job = wintypes.HANDLE()

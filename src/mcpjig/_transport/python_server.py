@@ -1,0 +1,156 @@
+"""Finding the server object in a user's Python file or module, and running it.
+
+Also a script: `python python_server.py REFERENCE [http|sse PORT]`. It imports nothing of mcpjig,
+so that it runs in any interpreter that has the user's SDK.
+"""
+
+import sys
+
+if __name__ == "__main__":
+    # This folder has modules named like the standard library's. The user's project takes its place.
+    sys.path[:] = ["", *sys.path[0 if getattr(sys.flags, "safe_path", False) else 1 :]]
+
+import importlib
+import importlib.util
+import re
+import runpy
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+PATHS = {"http": "/mcp", "sse": "/sse"}
+
+_USUAL_NAMES = ("mcp", "server", "app")
+_FILE = re.compile(r"(.+\.py)(?::(\w+))?", re.DOTALL)
+_MODULE = re.compile(r"((?!\d)\w+(?:\.\w+)*):((?!\d)\w+)")
+
+
+class NoServer(Exception):
+    """A reference names no server object."""
+
+
+def is_reference(text: str) -> bool:
+    return bool(_FILE.fullmatch(text) or _MODULE.fullmatch(text))
+
+
+def split(reference: str) -> tuple[str, str | None]:
+    """The file or module, and the attribute if one is named."""
+    match = _FILE.fullmatch(reference) or _MODULE.fullmatch(reference)
+    return (match[1], match[2]) if match else (reference, None)
+
+
+def low_level(server: Any) -> Any:
+    """The SDK's low-level server inside one of mcp 2, or of mcp 1 or fastmcp."""
+    return getattr(server, "_lowlevel_server", None) or getattr(server, "_mcp_server", server)
+
+
+def is_server(value: object) -> bool:
+    ancestors = {ancestor.__module__.partition(".")[0] for ancestor in type(value).__mro__}
+    return bool(ancestors & {"mcp", "fastmcp"}) and hasattr(
+        low_level(value), "create_initialization_options"
+    )
+
+
+def load(reference: str) -> Any:
+    """The server object that a reference names. A named function is called to make it."""
+    source, name = split(reference)
+    module = _import(source)
+    servers = {key: value for key, value in vars(module).items() if is_server(value)}
+    if name is None:
+        name = next((usual for usual in _USUAL_NAMES if usual in servers), None)
+    if name is None and len(servers) == 1:
+        (name,) = servers
+    if name is None or not hasattr(module, name):
+        wanted = f"nothing named {name}" if name else "no single MCP server object"
+        hint = f" Name one as {source}:NAME: {', '.join(servers)}." if servers else ""
+        raise NoServer(f"{source} has {wanted}.{hint}")
+    server = getattr(module, name)
+    if callable(server) and not is_server(server):
+        server = server()
+    if not is_server(server):
+        raise NoServer(f"{reference} is a {type(server).__name__}, not an mcp or fastmcp server.")
+    return server
+
+
+def _import(source: str) -> ModuleType:
+    if not source.endswith(".py"):
+        if "" not in sys.path:
+            sys.path.insert(0, "")
+        try:
+            return importlib.import_module(source)
+        except ModuleNotFoundError as error:
+            if not f"{source}.".startswith(f"{error.name}."):
+                raise
+            raise NoServer(f"There is no module {source}.") from None
+    path = Path(source).resolve()
+    # A file in a package is imported as part of it, so that its relative imports work.
+    root = next(folder for folder in path.parents if not (folder / "__init__.py").exists())
+    name = ".".join(path.relative_to(root).with_suffix("").parts)
+    sys.path.insert(0, str(root))
+    if root != path.parent:
+        sys.path.append(str(path.parent))
+        return importlib.import_module(name)
+    loaded = sys.modules.get(name)
+    if loaded and getattr(loaded, "__file__", None) == str(path):
+        return loaded
+    spec = importlib.util.spec_from_file_location(f"{name}_under_test" if loaded else name, path)
+    assert spec and spec.loader
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _serve_stdio(server: Any) -> None:
+    if hasattr(server, "http_app"):
+        server.run("stdio", show_banner=False)
+    elif low_level(server) is not server:
+        server.run("stdio")
+    else:
+        importlib.import_module("anyio").run(_serve_low_level, server)
+
+
+async def _serve_low_level(server: Any) -> None:
+    async with importlib.import_module("mcp.server.stdio").stdio_server() as (read, write):
+        await server.run(read, write, server.create_initialization_options())
+
+
+def _serve_http(server: Any, transport: str, port: int) -> None:
+    address = {"host": "127.0.0.1", "port": port}
+    sdk_transport = "sse" if transport == "sse" else "streamable-http"
+    if hasattr(server, "http_app"):  # fastmcp
+        server.run(sdk_transport, show_banner=False, path=PATHS[transport], **address)
+    elif hasattr(server, "_lowlevel_server"):  # mcp 2
+        server.run(sdk_transport, **address)
+    elif hasattr(server, "_mcp_server"):  # mcp 1
+        paths = {"streamable_http_path": PATHS["http"], "sse_path": PATHS["sse"]}
+        for name, value in (address | paths).items():
+            setattr(server.settings, name, value)
+        server.run(sdk_transport)
+    elif transport == "http" and hasattr(server, "streamable_http_app"):
+        importlib.import_module("uvicorn").run(server.streamable_http_app(), **address)
+    else:
+        raise NoServer(f"This low-level server has no {transport} app. Start it and give its URL.")
+
+
+def main(reference: str, transport: str = "stdio", port: str = "") -> None:
+    source, name = split(reference)
+    sys.argv[:] = [source]
+    try:
+        server = load(reference)
+    except NoServer:
+        if name or transport != "stdio":
+            raise
+        # No server object: a script that builds its server in main(), or needs no SDK.
+        runpy.run_path(source, run_name="__main__")
+        return
+    if transport == "stdio":
+        _serve_stdio(server)
+    else:
+        _serve_http(server, transport, int(port))
+
+
+if __name__ == "__main__":
+    try:
+        main(*sys.argv[1:])
+    except NoServer as error:
+        sys.exit(str(error))

@@ -1,0 +1,50 @@
+"""One message a line, on a child's stdin and stdout."""
+
+from mcpjig._errors import TransportError
+from mcpjig._protocol.framing import LineSplitter, MessageTooLarge
+from mcpjig._transcript.recorder import Recorder
+from mcpjig._transport.process import Process
+from mcpjig._transport.seam import Outgoing, Receiver, Transport
+from mcpjig._transport.targets import Stdio
+
+
+class StdioTransport(Transport):
+    def __init__(self, target: Stdio, recorder: Recorder, receiver: Receiver) -> None:
+        super().__init__(recorder, receiver)
+        self._target = target
+        self._lines = LineSplitter()
+        self._overflowed = False
+        self.process = Process(recorder, on_stdout=self._read, on_end=self._end)
+
+    async def open(self) -> None:
+        self._recorder.transport = "stdio"
+        await self.process.start(self._target)
+
+    def send(self, outgoing: Outgoing) -> None:
+        self.process.write(outgoing.raw + b"\n")
+        if not outgoing.expects_reply:
+            self._receiver.finish(outgoing)
+
+    def unfinished(self) -> bytes:
+        return self._lines.unfinished
+
+    async def close(self) -> None:
+        await self.process.stop(by_eof=not self._overflowed)
+
+    def _read(self, chunk: bytes) -> None:
+        if self._overflowed:
+            return
+        try:
+            lines = self._lines.feed(chunk)
+        except MessageTooLarge as error:
+            self._overflowed = True
+            self._receiver.lose(error)
+            return
+        for line in lines:
+            self._receiver.receive(line.removesuffix(b"\r"))
+
+    def _end(self, how: str) -> None:
+        if rest := self._lines.unfinished:
+            self._lines = LineSplitter()
+            self._receiver.receive(rest, flaw="its line was never ended")
+        self._receiver.lose(TransportError(f"{how}."))

@@ -1,0 +1,208 @@
+"""Descriptions of the servers that a client can connect to."""
+
+import os
+import shlex
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
+from typing import Any, get_args
+from urllib.parse import urlsplit
+
+from mcpjig._errors import UsageError
+from mcpjig._protocol.headers import is_token
+from mcpjig._transcript import redaction
+from mcpjig._transcript.events import TransportKind
+from mcpjig._transport import python_server
+
+StrPath = str | os.PathLike[str]
+
+# What the official SDKs' clients pass on, and so what most hosts do.
+_HOST_VARIABLES = (
+    *("HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"),
+    *("APPDATA", "HOMEDRIVE", "HOMEPATH", "LOCALAPPDATA", "PATHEXT", "PROCESSOR_ARCHITECTURE"),
+    *("PROGRAMFILES", "SYSTEMDRIVE", "SYSTEMROOT", "TEMP", "USERNAME", "USERPROFILE"),
+)
+
+
+@dataclass(frozen=True, repr=False)
+class Stdio:
+    """A command that speaks MCP on its stdin and stdout. No shell is involved.
+
+    The child inherits our environment, or with `clean_env` only the few variables that hosts pass
+    on. `env` is added to either.
+    """
+
+    command: Sequence[StrPath]
+    _: KW_ONLY
+    env: Mapping[str, str] = field(default_factory=dict)
+    cwd: StrPath | None = None
+    clean_env: bool = False
+
+    def __post_init__(self) -> None:
+        words: Any = self.command
+        if not isinstance(words, list | tuple) or not words:
+            raise UsageError(
+                f"Stdio takes a command as a list of words, such as ['node', 'server.js'], "
+                f"not {words!r}."
+            )
+        for word in [*words, *self.env, *self.env.values()]:
+            if not isinstance(word, str | os.PathLike) or "\0" in os.fspath(word):
+                raise UsageError(f"A command's words and variables must be text, not {word!r}.")
+
+    def __repr__(self) -> str:
+        return f"Stdio({describe(self)!r})"
+
+
+@dataclass(frozen=True, repr=False)
+class Http:
+    """A server at a URL: Streamable HTTP, or the older HTTP+SSE.
+
+    `token` is sent as a bearer token. `ca_file` holds the certificates to trust in place of the
+    system's. Without `proxy`, the usual environment variables apply, except to loopback.
+    `legacy_sse` forces or forbids HTTP+SSE; by default it is tried when Streamable HTTP is refused.
+    """
+
+    url: str
+    _: KW_ONLY
+    headers: Mapping[str, str] = field(default_factory=dict)
+    token: str | None = None
+    ca_file: StrPath | None = None
+    proxy: str | None = None
+    legacy_sse: bool | None = None
+
+    def __post_init__(self) -> None:
+        for url in (self.url, self.proxy) if self.proxy else (self.url,):
+            _check_url(url)
+        for name, value in headers_of(self).items():
+            if not is_token(name):
+                raise UsageError(f"{name!r} is not a valid header name.")
+            if not (isinstance(value, str) and value.replace("\t", " ").isprintable()):
+                raise UsageError(f"The value of the header {name} must be text on one line.")
+
+    def __repr__(self) -> str:
+        return f"Http({describe(self)!r})"
+
+
+@dataclass(frozen=True)
+class Hosted:
+    """A command that serves HTTP. We start it, with a free port in place of `{port}`."""
+
+    process: Stdio
+    path: str = "/mcp"
+    legacy_sse: bool | None = None
+
+
+@dataclass(frozen=True)
+class InMemory:
+    """A server object of the mcp or fastmcp package."""
+
+    server: Any
+
+
+Target = Stdio | Http | Hosted | InMemory
+
+
+def as_target(value: object) -> Target:
+    """The target that a user means by a URL, a Python file or module, or a server object."""
+    if isinstance(value, Stdio | Http | Hosted | InMemory):
+        return value
+    if isinstance(value, str) and "://" in value:
+        return Http(value)
+    if isinstance(value, str | os.PathLike) and python_server.is_reference(os.fspath(value)):
+        return python_target(os.fspath(value))
+    if python_server.is_server(value):
+        return InMemory(value)
+    raise UsageError(
+        f"Cannot connect to {value!r}. Give a URL, 'server.py[:attr]', 'module:attr', "
+        "Stdio([command, ...]), Http(url), or a server object of mcp or fastmcp."
+    )
+
+
+def python_target(reference: str, transport: str = "stdio", **options: Any) -> Target:
+    """`server.py[:attr]` or `module:attr` on a transport. The options are those of `Stdio`."""
+    if transport not in get_args(TransportKind):
+        known = ", ".join(get_args(TransportKind))
+        raise UsageError(f"There is no transport {transport!r}. The transports are {known}.")
+    source, _ = python_server.split(reference)
+    if source.endswith(".py") and not Path(options.get("cwd") or "", source).is_file():
+        raise UsageError(f"There is no file {source}.")
+    if transport == "memory":
+        try:
+            return InMemory(python_server.load(reference))
+        except python_server.NoServer as error:
+            raise UsageError(str(error)) from None
+    command = [sys.executable, python_server.__file__, reference]
+    if transport == "stdio":
+        return Stdio(command, **options)
+    process = Stdio([*command, transport, "{port}"], **options)
+    return Hosted(process, python_server.PATHS[transport], legacy_sse=transport == "sse")
+
+
+def words_of(target: Stdio) -> list[str]:
+    return [os.fspath(word) for word in target.command]
+
+
+def python_reference(target: Target) -> str | None:
+    """The `server.py[:attr]` or `module:attr` that a target runs, if it was made from one."""
+    process = target.process if isinstance(target, Hosted) else target
+    words = words_of(process) if isinstance(process, Stdio) else []
+    return words[2] if words[1:2] == [python_server.__file__] else None
+
+
+def environment_of(target: Stdio) -> dict[str, str]:
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if name in _HOST_VARIABLES or not target.clean_env
+    }
+    return inherited | {name: os.fspath(value) for name, value in target.env.items()}
+
+
+def headers_of(target: Http) -> dict[str, str]:
+    bearer = {"Authorization": f"Bearer {target.token}"} if target.token else {}
+    return {**target.headers, **bearer}
+
+
+def secrets_of(target: Target) -> list[str]:
+    match target:
+        case Stdio():
+            in_command = redaction.secrets_in_command(words_of(target))
+            return in_command + redaction.secrets_in(environment_of(target))
+        case Hosted():
+            return secrets_of(target.process)
+        case Http():
+            in_urls = redaction.secrets_in_url(target.url)
+            in_urls += redaction.secrets_in_url(target.proxy or "")
+            return in_urls + redaction.secrets_in(headers_of(target))
+        case InMemory():
+            return redaction.secrets_in(os.environ)
+
+
+def describe(target: Target) -> str:
+    """A target as a user would type it, without secrets."""
+    if reference := python_reference(target):
+        return reference
+    match target:
+        case Stdio():
+            text = shlex.join(words_of(target))
+        case Hosted():
+            return describe(target.process)
+        case Http():
+            text = target.url
+        case InMemory():
+            text = f"{type(target.server).__name__}({getattr(target.server, 'name', '')!r})"
+    redactor = redaction.Redactor()
+    redactor.learn(secrets_of(target))
+    return redactor.text(text)
+
+
+def _check_url(url: object) -> None:
+    try:
+        parts = urlsplit(url) if isinstance(url, str) and url.isprintable() else None
+        if parts and parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return
+    except ValueError:
+        pass
+    shown = redaction.Redactor().text(repr(url))
+    raise UsageError(f"{shown} is not a URL such as http://127.0.0.1:8000/mcp.")
