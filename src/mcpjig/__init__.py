@@ -1,0 +1,56 @@
+"""A test toolkit for Model Context Protocol servers and the agents that use them."""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from mcpjig._version import __version__ as __version__
+
+if _TYPE_CHECKING:
+    from mcpjig._check.api import check as check
+    from mcpjig._client.client import Client as Client
+    from mcpjig._client.sync_client import SyncClient as SyncClient
+    from mcpjig._client.tool_result import ToolResult as ToolResult
+    from mcpjig._errors import Error as Error
+    from mcpjig._errors import ProtocolError as ProtocolError
+    from mcpjig._errors import RequestTimeout as RequestTimeout
+    from mcpjig._errors import RpcError as RpcError
+    from mcpjig._errors import ToolError as ToolError
+    from mcpjig._errors import TransportError as TransportError
+    from mcpjig._errors import UsageError as UsageError
+    from mcpjig._report.model import Finding as Finding
+    from mcpjig._report.model import Report as Report
+    from mcpjig._transcript.transcript import Transcript as Transcript
+    from mcpjig._transport.targets import Http as Http
+    from mcpjig._transport.targets import Stdio as Stdio
+
+# Each name is imported on first use, so that `import mcpjig` costs next to nothing.
+_HOMES = {
+    "Client": "_client.client",
+    "Error": "_errors",
+    "Finding": "_report.model",
+    "Http": "_transport.targets",
+    "ProtocolError": "_errors",
+    "Report": "_report.model",
+    "RequestTimeout": "_errors",
+    "RpcError": "_errors",
+    "Stdio": "_transport.targets",
+    "SyncClient": "_client.sync_client",
+    "ToolError": "_errors",
+    "ToolResult": "_client.tool_result",
+    "Transcript": "_transcript.transcript",
+    "TransportError": "_errors",
+    "UsageError": "_errors",
+    "check": "_check.api",
+}
+
+if not _TYPE_CHECKING:
+    __all__ = list(_HOMES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'mcpjig' has no attribute {name!r}")
+        globals()[name] = value = getattr(_import_module(f"mcpjig.{_HOMES[name]}"), name)
+        return value
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

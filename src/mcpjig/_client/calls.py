@@ -1,0 +1,172 @@
+"""Calling a tool: what is heard meanwhile, and calls that run as tasks."""
+
+import asyncio
+from collections.abc import Callable
+
+from mcpjig._client.requester import Requester
+from mcpjig._client.session import Session
+from mcpjig._client.tool_result import ToolResult, from_wire
+from mcpjig._client.views import ElicitationRequest, LogMessage, Progress
+from mcpjig._errors import RequestTimeout, RpcError, ToolError, UsageError
+from mcpjig._protocol import headers, meta
+from mcpjig._protocol.jsonrpc import INTERNAL_ERROR, MISSING_CAPABILITY, Object, dig, object_at
+from mcpjig._protocol.quoting import brief
+
+ProgressHandler = Callable[[float, float | None, str | None], object]
+
+DEFAULT_POLL_MS = 100
+
+
+class Call:
+    """One tool call, from its first request to its result."""
+
+    def __init__(
+        self,
+        requester: Requester,
+        tool: Object | None,
+        params: Object,
+        progress_handler: ProgressHandler | None,
+    ) -> None:
+        self._requester = requester
+        self._session = session = requester.session
+        self._tool = tool
+        self._progress_handler = progress_handler
+        self._meta = {"progressToken": session.next_id(), **object_at(params, "_meta")}
+        self._params = params | {"_meta": self._meta}
+        self._progress: list[Progress] = []
+        self._logs: list[LogMessage] = []
+        self._elicitations: list[ElicitationRequest] = []
+
+    def __enter__(self) -> "Call":
+        self._session.callbacks.observers.append(self._observe)
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self._session.callbacks.observers.remove(self._observe)
+
+    async def run(self, timeout: float | None) -> ToolResult:
+        """Runs as a task only if the tool runs no other way."""
+        in_core = self._session.revision.tasks == "core"
+        if in_core and dig(self._tool, "execution", "taskSupport") == "required":
+            return await (await self.start_task(timeout)).result(timeout=timeout)
+        try:
+            with self:
+                return await self.finish(await self._send(self._params, timeout))
+        except RpcError as error:
+            needed = object_at(error.data, "requiredCapabilities", "extensions")
+            if error.code != MISSING_CAPABILITY or meta.TASKS_EXTENSION not in needed:
+                raise
+        return await (await self.start_task(timeout)).result(timeout=timeout)
+
+    async def start_task(self, timeout: float | None) -> "Task":
+        revision = self._session.revision
+        if revision.tasks is None:
+            raise UsageError(f"Revision {revision} has no tasks.")
+        params = self._params | {"task": {}} if revision.tasks == "core" else self._params
+        with self:
+            started = await self._send(_declaring_tasks(self._session, params), timeout)
+        return Task(self._requester, self, started)
+
+    async def finish(self, result: Object) -> ToolResult:
+        await self._session.callbacks.drain(self._session.timeout)
+        self._requester.check_output(self._tool, result)
+        heard = {"progress": self._progress, "logs": self._logs, "elicitations": self._elicitations}
+        return from_wire(result, self._tool, **heard)
+
+    async def _send(self, params: Object, timeout: float | None) -> Object:
+        mirrored = None
+        if self._session.revision.stateless and self._session.recorder.transport == "http":
+            schema = dig(self._tool, "inputSchema")
+            mirrored = headers.mirrored_arguments(schema, params["arguments"])
+        return await self._requester.converse(
+            "tools/call", params, timeout=timeout, headers=mirrored
+        )
+
+    def _observe(self, message: Object) -> None:
+        method, params = message["method"], object_at(message, "params")
+        if method == "notifications/message":
+            self._logs.append(LogMessage(params))
+        elif method == "elicitation/create":
+            self._elicitations.append(ElicitationRequest(params))
+        elif method == "notifications/progress":
+            if params.get("progressToken") != self._meta["progressToken"]:
+                return
+            step = Progress({k: params[k] for k in ("progress", "total", "message") if k in params})
+            self._progress.append(step)
+            if handler := self._progress_handler:
+                self._session.callbacks.run(handler, step.progress, step.total, step.message)
+
+
+class Task:
+    """A tool call that the server runs in the background."""
+
+    def __init__(self, requester: Requester, call: Call, started: Object) -> None:
+        self._requester = requester
+        self._session = requester.session
+        self._call = call
+        self._started = started
+        self._answered: set[str] = set()
+        task = started if started.get("resultType") == "task" else object_at(started, "task")
+        self.id: str | None = task.get("taskId")
+        """None if the server chose to answer at once."""
+
+    async def status(self) -> str:
+        """`working`, `input_required`, `completed`, `failed` or `cancelled`."""
+        return str((await self._request("tasks/get")).get("status")) if self.id else "completed"
+
+    async def cancel(self) -> None:
+        if self.id:
+            await self._request("tasks/cancel")
+
+    async def result(self, *, timeout: float | None = None) -> ToolResult:
+        """Wait for the end, answering what the server asks meanwhile."""
+        timeout = self._session.deadline(timeout)
+        with self._call:
+            if self.id is None:
+                return await self._call.finish(self._started)
+            if self._session.revision.tasks == "core":
+                return await self._call.finish(await self._request("tasks/result", timeout=timeout))
+            try:
+                async with asyncio.timeout(timeout) as deadline:
+                    return await self._call.finish(await self._poll())
+            except TimeoutError:
+                if not deadline.expired():
+                    raise
+                late = f"Task {brief(self.id)} did not end within {timeout:g} s."
+                raise RequestTimeout(self._session.connection.describe(late)) from None
+
+    async def _poll(self) -> Object:
+        while True:
+            task = await self._request("tasks/get")
+            match task.get("status"):
+                case "completed":
+                    return object_at(task, "result")
+                case "failed":
+                    error = object_at(task, "error")
+                    message = str(error.get("message", task.get("statusMessage")))
+                    raise RpcError(error.get("code", INTERNAL_ERROR), message, error.get("data"))
+                case "cancelled":
+                    raise ToolError(f"Task {brief(self.id)} was cancelled.")
+            asked = object_at(task, "inputRequests")
+            if new := {key: asked[key] for key in asked if key not in self._answered}:
+                self._answered |= new.keys()
+                responses = await self._requester.answer_all(new)
+                await self._request("tasks/update", {"inputResponses": responses})
+            else:
+                interval = task.get("pollIntervalMs")
+                interval = interval if isinstance(interval, int | float) else DEFAULT_POLL_MS
+                await asyncio.sleep(max(interval, 1) / 1000)
+
+    async def _request(
+        self, method: str, params: Object | None = None, *, timeout: float | None = None
+    ) -> Object:
+        params = _declaring_tasks(self._session, {"taskId": self.id, **(params or {})})
+        return await self._requester.request(method, params, timeout=timeout)
+
+
+def _declaring_tasks(session: Session, params: Object) -> Object:
+    """The extension is declared per request, so that no ordinary call turns into a task."""
+    if session.revision.tasks != "extension":
+        return params
+    declared: Object = session.lifecycle.capabilities | {"extensions": {meta.TASKS_EXTENSION: {}}}
+    return params | {"_meta": object_at(params, "_meta") | {meta.CLIENT_CAPABILITIES: declared}}

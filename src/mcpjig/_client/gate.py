@@ -1,0 +1,42 @@
+"""The one gate between mcpjig's own verbs and a server's tools."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from mcpjig._protocol.jsonrpc import Object, dig
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gate:
+    """By default no listed tool may be called, not even with invalid arguments."""
+
+    patterns: tuple[str, ...] = ()
+    read_only: bool = False
+    everything: bool = False
+
+    def allowed(self, tools: Iterable[Object]) -> list[Object]:
+        """The tools that may be called. A name that is listed twice needs both entries to pass."""
+        named = [tool for tool in tools if isinstance(tool.get("name"), str)]
+        refused = {tool["name"] for tool in named if not self._allows(tool)}
+        return list({t["name"]: t for t in named if t["name"] not in refused}.values())
+
+    def unmatched(self, tools: Iterable[Object]) -> list[str]:
+        """The patterns that allow no tool, which are probably misspelt."""
+        names = [str(tool.get("name")) for tool in tools]
+        return [p for p in self.patterns if not any(_matches(name, p) for name in names)]
+
+    def _allows(self, tool: Object) -> bool:
+        return (
+            self.everything
+            or (self.read_only and is_read_only(tool))
+            or any(_matches(tool["name"], pattern) for pattern in self.patterns)
+        )
+
+
+def is_read_only(tool: Object) -> bool:
+    return dig(tool, "annotations", "readOnlyHint") is True
+
+
+def _matches(name: str, pattern: str) -> bool:
+    return name == pattern or fnmatchcase(name, pattern)

@@ -1,0 +1,63 @@
+"""What a server sent that was no usable message, kept to explain a request that gets no reply."""
+
+import re
+from collections import deque
+from typing import NamedTuple
+
+from mcpjig._protocol.jsonrpc import Id
+from mcpjig._protocol.quoting import counted
+from mcpjig._transcript.lines import quoted
+from mcpjig._transcript.redaction import Redactor
+
+# An id stands near one end of a reply, so the middle of a long line is not kept.
+_KEPT_START, _KEPT_END = 5000, 400
+_KEPT_LINES = 2000
+_ID = re.compile(rb"""["']id["']\s*:\s*["']?([\w.-]+)""")
+_ANSWER = re.compile(rb"""["'](?:result|error)["']\s*:""")
+_LENGTH_PREFIX = re.compile(rb"^content-length:\s*\d+", re.IGNORECASE | re.MULTILINE)
+_STRAY = "no request that is waiting has its id"
+
+
+class _Line(NamedTuple):
+    number: int
+    raw: bytes
+    flaw: str
+
+
+class Noise:
+    def __init__(self, redactor: Redactor) -> None:
+        self._redactor = redactor
+        self._lines: deque[_Line] = deque(maxlen=_KEPT_LINES)
+
+    def add(self, number: int, raw: bytes, flaw: str) -> None:
+        if len(raw) > _KEPT_START + _KEPT_END:
+            raw = raw[:_KEPT_START] + b" ... " + raw[-_KEPT_END:]
+        self._lines.append(_Line(number, raw, flaw))
+
+    def add_stray(self, number: int, raw: bytes) -> None:
+        """Keep a well-formed response that answers nothing."""
+        self.add(number, raw, _STRAY)
+
+    def summary(self, *, after: int) -> list[str]:
+        lines = [line for line in self._lines if line.number > after]
+        if not lines:
+            return []
+        return [
+            f"  it sent {counted(len(lines), 'line')} that could not be used:",
+            *(f"    {quoted(line.raw, self._redactor)}  [{line.flaw}]" for line in lines[:3]),
+        ]
+
+    def broken_reply(self, request_id: Id, *, after: int) -> tuple[bytes, str] | None:
+        """The bytes and the flaw of what was evidently meant as the reply to a request."""
+        lines = [line for line in self._lines if line.number > after and line.flaw != _STRAY]
+        text = b"\n".join(line.raw for line in lines)
+        if _LENGTH_PREFIX.search(text):
+            return text, "it has a Content-Length header, but MCP's messages are bare lines"
+        wanted = str(request_id).encode(errors="replace")
+        for line in lines:
+            if wanted in _ID.findall(line.raw):
+                if _ANSWER.search(line.raw):
+                    return line.raw, line.flaw
+                if b"{" not in line.raw and b'"jsonrpc"' in text and _ANSWER.search(text):
+                    return text, "it is spread over several lines"
+        return None

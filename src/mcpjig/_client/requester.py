@@ -1,0 +1,174 @@
+"""Requests that end in a sound result or an exception."""
+
+from typing import TYPE_CHECKING
+
+from mcpjig._client.answers import ARGUMENT_FOR
+from mcpjig._client.connection import malformed
+from mcpjig._client.session import Session
+from mcpjig._errors import ProtocolError, RpcError, TransportError
+from mcpjig._protocol import strict_json
+from mcpjig._protocol.headers import SESSION
+from mcpjig._protocol.jsonrpc import METHOD_NOT_FOUND, Object, dig, object_at
+from mcpjig._protocol.limits import MAX_INPUT_ROUNDS
+from mcpjig._protocol.listings import TOOLS, Listed
+from mcpjig._protocol.quoting import brief, excerpt
+from mcpjig._protocol.shape import Violation
+from mcpjig._protocol.shapes import result_violations
+from mcpjig._transport.seam import Headers, Reply, label
+
+if TYPE_CHECKING:
+    from mcpjig._schema.validation import Schema
+
+# The specification tells clients how to read a result without these, so they are left to `check`.
+_TOLERATED_IF_MISSING = (("resultType",), ("ttlMs",), ("cacheScope",))
+_RESULT_TYPES = (None, "complete", "input_required", "task")
+
+
+class Requester:
+    def __init__(self, session: Session, *, validate: bool) -> None:
+        self.session = session
+        self._validate = validate
+        self._tools: dict[str, Object] | None = None
+        self._output_schemas: dict[str, Schema] = {}
+        session.callbacks.observers.append(self._forget_changed_tools)
+
+    async def request(
+        self,
+        method: str,
+        params: Object | None = None,
+        *,
+        timeout: float | None = None,
+        headers: Headers | None = None,
+    ) -> Object:
+        request = self.session.build(method, params)
+        reply = await self.session.send(request, timeout=timeout, headers=headers)
+        return self.result_of(reply, method, params)
+
+    async def converse(
+        self,
+        method: str,
+        params: Object,
+        *,
+        timeout: float | None = None,
+        headers: Headers | None = None,
+    ) -> Object:
+        """A request, repeated with our answers for as long as the server asks for input."""
+        result = await self.request(method, params, timeout=timeout, headers=headers)
+        for _ in range(MAX_INPUT_ROUNDS):
+            if result.get("resultType") != "input_required":
+                return result
+            again = dict(params)
+            if asked := object_at(result, "inputRequests"):
+                again["inputResponses"] = await self.answer_all(asked)
+            if result.get("requestState") is not None:
+                again["requestState"] = result["requestState"]
+            result = await self.request(method, again, timeout=timeout, headers=headers)
+        raise ProtocolError(
+            f"{label(method, params)} still asks for input after {MAX_INPUT_ROUNDS} rounds, "
+            "which is the limit."
+        )
+
+    async def answer_all(self, input_requests: Object) -> Object:
+        responses = {}
+        for key, asked in input_requests.items():
+            method = str(dig(asked, "method"))
+            try:
+                responses[key] = await self.session.answer(method, object_at(asked, "params"))
+            except RpcError as error:
+                if error.code != METHOD_NOT_FOUND:
+                    raise
+                hint = f" Give Client {ARGUMENT_FOR[method]}=." if method in ARGUMENT_FOR else ""
+                problem = f"The server asked for {excerpt(method)}, which we did not declare."
+                raise ProtocolError(problem + hint) from None
+        return responses
+
+    async def list_all(self, kind: Listed) -> list[Object]:
+        pages = await self.session.walk(kind)
+        undeclared = kind.capability not in self.session.capabilities
+        if undeclared and pages.replies[0].error:
+            return []
+        for reply in pages.replies:
+            self.result_of(reply, kind.method)
+        if pages.endless:
+            raise ProtocolError(f"{kind.method} does not end: {pages.endless}.")
+        if kind is TOOLS:
+            self._remember(pages.items)
+        return pages.items
+
+    async def tool(self, name: str) -> Object | None:
+        """A tool's definition, which says how to call it and how to read its result."""
+        if self._tools is None or name not in self._tools:
+            self._remember((await self.session.walk(TOOLS)).items)
+        return (self._tools or {}).get(name)
+
+    def check_output(self, tool: Object | None, result: Object) -> None:
+        """Raise if a tool's successful result breaks its output schema."""
+        if not (self._validate and tool and "outputSchema" in tool) or result.get("isError"):
+            return
+        if not self.session.revision.structured_output:
+            return
+        name = tool["name"]
+        if name not in self._output_schemas:
+            from mcpjig._schema.validation import Schema
+
+            self._output_schemas[name] = Schema(tool["outputSchema"])
+        schema = self._output_schemas[name]
+        if "structuredContent" not in result and schema.usable:
+            flaw = "the tool has an outputSchema, but the result has no structuredContent"
+        elif mismatches := schema.mismatches(result.get("structuredContent")):
+            flaw = f"its structuredContent does not fit the tool's outputSchema: {mismatches[0]}"
+        else:
+            return
+        sent = strict_json.encode(result)
+        raise malformed(f"tools/call {brief(name)}", flaw, sent, self.session.recorder)
+
+    def result_of(self, reply: Reply, method: str, params: Object | None = None) -> Object:
+        self.session.callbacks.raise_unclaimed()
+        flaw = reply.flaw if self._validate else ""
+        result = reply.result
+        if result is not None and not flaw:
+            flaw = self._shape_flaw(result, method, params) if self._validate else ""
+            if not flaw:
+                return result
+        elif self._session_has_ended(reply) or reply.message is None:
+            raise self._no_response(reply, label(method, params))
+        elif reply.error and not flaw:
+            code, message = reply.error.get("code", 0), str(reply.error.get("message"))
+            redacted = self.session.recorder.redactor.text(message)
+            raise RpcError(code, redacted, reply.error.get("data"))
+        flaw = flaw or "its result is not an object"
+        raise malformed(label(method, params), flaw, reply.raw, self.session.recorder)
+
+    def _shape_flaw(self, result: Object, method: str, params: Object | None) -> str:
+        revision = self.session.revision
+        if revision.stateless and result.get("resultType") not in _RESULT_TYPES:
+            return f"its resultType {brief(result['resultType'])} is not one that we declared"
+        for violation in result_violations(revision, method, result, params=params):
+            if not _is_tolerated(violation, result):
+                return f"/result{violation}"
+        return ""
+
+    def _session_has_ended(self, reply: Reply) -> bool:
+        transport = self.session.connection.transport
+        return reply.status == 404 and bool(getattr(transport, "session_id", None))
+
+    def _no_response(self, reply: Reply, asked: str) -> TransportError | ProtocolError:
+        problem = f"{asked} got {reply}, and no JSON-RPC response."
+        if self._session_has_ended(reply):
+            problem = f"{asked} got {reply}: the server no longer knows our {SESSION}. Reconnect."
+        kind = ProtocolError if reply.status and reply.status < 300 else TransportError
+        return kind(self.session.connection.describe(problem))
+
+    def _remember(self, tools: list[Object]) -> None:
+        self._tools = {tool["name"]: tool for tool in tools if isinstance(tool.get("name"), str)}
+        self._output_schemas.clear()
+
+    def _forget_changed_tools(self, notification: Object) -> None:
+        if notification["method"] == "notifications/tools/list_changed":
+            self._tools = None
+
+
+def _is_tolerated(violation: Violation, result: Object) -> bool:
+    if violation.path == ("nextCursor",):
+        return result["nextCursor"] is None
+    return violation.missing and violation.path in _TOLERATED_IF_MISSING

@@ -1,0 +1,225 @@
+"""A conversation in one revision. It reports what the server does and judges nothing."""
+
+import asyncio
+import itertools
+import math
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+
+from mcpjig._client import opening
+from mcpjig._client.answers import Answers
+from mcpjig._client.callbacks import Callbacks
+from mcpjig._client.connection import Connect, Connection
+from mcpjig._errors import RpcError, TransportError, UsageError
+from mcpjig._protocol import jsonrpc, revisions, strict_json
+from mcpjig._protocol.jsonrpc import Id, Object, dig, object_at
+from mcpjig._protocol.lifecycles import Handshake, Lifecycle, Stateless
+from mcpjig._protocol.listings import Cursors, Listed
+from mcpjig._protocol.revisions import Revision, Span
+from mcpjig._transcript.recorder import Recorder
+from mcpjig._transport.seam import Headers, Outgoing, Reply
+from mcpjig._transport.targets import Hosted, Http, Target, secrets_of
+
+if TYPE_CHECKING:
+    from mcpjig._transport.hosting import Host
+
+# How much longer than a well-formed request a server's refusal of a malformed one may take.
+REFUSAL_GRACE = 1.0
+_NEVER_CANCELLED = (Handshake.opening_method, Stateless.opening_method)
+
+
+def checked_timeout(seconds: object) -> float:
+    if isinstance(seconds, timedelta):
+        seconds = seconds.total_seconds()
+    if isinstance(seconds, int | float) and 0 < seconds < math.inf:
+        return seconds
+    raise UsageError(f"A timeout is a number of seconds above 0, not {seconds!r}.")
+
+
+@dataclass(frozen=True)
+class Pages:
+    """A listing, as far as it could be followed."""
+
+    replies: list[Reply]
+    items: list[Object]
+    endless: str
+
+
+class Session:
+    connection: Connection
+    lifecycle: Lifecycle
+    greeting: Reply
+    """The answer to the opening request."""
+
+    def __init__(self, target: Target, *, timeout: float, answers: Answers | None = None) -> None:
+        self.target = target
+        """The server. Once a hosted one listens, its URL."""
+        self.timeout = timeout
+        self.answers = answers or Answers()
+        self.recorder = Recorder()
+        self.recorder.redactor.learn(secrets_of(target))
+        self.callbacks = Callbacks(lambda failure: self.connection.interrupt(failure))
+        self.next_id = itertools.count(1).__next__
+        self._host: Host | None = None
+
+    @property
+    def revision(self) -> Revision:
+        return self.lifecycle.revision
+
+    @property
+    def capabilities(self) -> Object:
+        return object_at(self.greeting.result, "capabilities")
+
+    async def open(self, wanted: Span = revisions.ALL, *, timeout: float | None = None) -> None:
+        """Connect, and agree on the newest of the `wanted` revisions that the server speaks."""
+        timeout = self.deadline(timeout)
+        try:
+            await self.start(timeout)
+            await opening.agree(self, wanted, timeout)
+        except BaseException:
+            await self.close()
+            raise
+
+    async def start(self, timeout: float) -> None:
+        """Reach the server, and send nothing yet."""
+        if isinstance(self.target, Hosted):
+            from mcpjig._transport.hosting import Host
+
+            self._host = Host(self.target, self.recorder)
+            self.target = await self._host.start(timeout)
+        legacy_sse = isinstance(self.target, Http) and bool(self.target.legacy_sse)
+        await self.connect(opening.connector(self.target, legacy_sse=legacy_sse), timeout)
+
+    async def connect(self, connect: Connect, timeout: float) -> None:
+        """Replace the connection with a new one."""
+        if hasattr(self, "connection"):
+            await self.connection.close()
+        self.connection = Connection(connect, self.recorder, self)
+        try:
+            async with asyncio.timeout(timeout):
+                await self.connection.transport.open()
+        except TimeoutError:
+            late = f"The server sent no endpoint event within {timeout:g} s."
+            raise TransportError(late) from None
+
+    async def close(self) -> None:
+        self.callbacks.cancel()
+        try:
+            if hasattr(self, "connection"):
+                await self.connection.close()
+        finally:
+            if self._host:
+                await self._host.stop()
+
+    def deadline(self, timeout: float | None) -> float:
+        return self.timeout if timeout is None else checked_timeout(timeout)
+
+    def build(self, method: str, params: Object | None = None, *, id: Id | None = None) -> Object:
+        """A request as this revision wants it."""
+        request_id = self.next_id() if id is None else id
+        return jsonrpc.request(request_id, method, self.lifecycle.stamp(params))
+
+    def post(
+        self,
+        message: Any,
+        *,
+        timeout: float | None,
+        headers: Headers | None = None,
+        invalid: bool = False,
+    ) -> Outgoing:
+        """Start sending a JSON value or bytes, with the HTTP headers that go with it."""
+        usual: Headers = {}
+        if self.recorder.transport == "http":
+            value = strict_json.decode(message).value if isinstance(message, bytes) else message
+            usual = self.lifecycle.headers(dig(value, "method"), dig(value, "params"))
+        headers = {**usual, **headers} if headers else usual
+        return self.connection.send(message, timeout=timeout, headers=headers, invalid=invalid)
+
+    async def send(
+        self,
+        message: Any,
+        *,
+        timeout: float | None = None,
+        headers: Headers | None = None,
+        invalid: bool = False,
+    ) -> Reply:
+        timeout = self.deadline(timeout)
+        outgoing = self.post(message, timeout=timeout, headers=headers, invalid=invalid)
+        return await self.connection.wait(outgoing)
+
+    async def ask(self, method: str, params: Object | None = None) -> Reply:
+        return await self.send(self.build(method, params))
+
+    async def notify(self, method: str, params: Object | None = None) -> Reply:
+        return await self.send(jsonrpc.notification(method, params))
+
+    async def ping(self) -> Reply:
+        return await self.ask(self.lifecycle.ping_method)
+
+    async def provoke(
+        self,
+        message: Any,
+        *,
+        headers: Headers | None = None,
+        follow_up: Callable[[], Coroutine[Any, Any, Reply]] | None = None,
+    ) -> Reply:
+        """Send something that may be invalid, and that a server may then ignore.
+
+        Where silence is possible, a later request that gets its answer shows that the server has
+        read on; the reply is empty if nothing came by a moment after that.
+        """
+        value = strict_json.decode(message).value if isinstance(message, bytes) else message
+        if self.recorder.transport == "http" or jsonrpc.is_sound_request(value):
+            return await self.send(message, headers=headers, invalid=True)
+        outgoing = self.post(message, timeout=None, headers=headers, invalid=True)
+        try:
+            await (follow_up or self.ping)()
+            await asyncio.wait([outgoing.settled], timeout=min(REFUSAL_GRACE, self.timeout))
+        finally:
+            self.connection.abandon(outgoing)
+        return await self.connection.wait(outgoing)
+
+    async def walk(self, kind: Listed) -> Pages:
+        replies, items, cursors = [], [], Cursors()
+        params: Object | None = None
+        while True:
+            replies.append(reply := await self.ask(kind.method, params))
+            items += jsonrpc.objects_at(reply.result, kind.key)
+            cursor = cursors.after(reply.result or {})
+            if cursor is None:
+                return Pages(replies, items, cursors.endless)
+            params = {"cursor": cursor}
+
+    async def answer(self, method: str, params: Object) -> Object:
+        """Our answer to what a server asks, in either era's way."""
+        self.callbacks.tell({"method": method, "params": params})
+        return await self.answers.answer(method, params)
+
+    # What the connection calls
+
+    def on_request(self, request: Object) -> None:
+        self.callbacks.spawn(self._respond(request))
+
+    def on_notification(self, notification: Object) -> None:
+        self.callbacks.tell(notification)
+
+    def on_abandoned(self, outgoing: Outgoing) -> None:
+        hangs_up = self.revision.stateless and self.connection.transport.cancels_by_hanging_up
+        opens = dig(outgoing.message, "method") in _NEVER_CANCELLED
+        if outgoing.ids and not (hangs_up or opens or outgoing.invalid):
+            notice = jsonrpc.notification("notifications/cancelled", {"requestId": outgoing.ids[0]})
+            self.post(notice, timeout=self.timeout)
+
+    async def _respond(self, request: Object) -> None:
+        try:
+            method, params = request["method"], object_at(request, "params")
+            result = {} if method == "ping" else await self.answer(method, params)
+            self.post(jsonrpc.result(request["id"], result), timeout=self.timeout)
+        except RpcError as error:
+            self.post(jsonrpc.error(request["id"], error.code, error.message), timeout=self.timeout)
+        except Exception:
+            failed = jsonrpc.error(request["id"], jsonrpc.INTERNAL_ERROR, "The callback failed")
+            self.post(failed, timeout=self.timeout)
+            raise

@@ -1,0 +1,83 @@
+"""The result of a tool call."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from mcpjig._client.views import Content, ElicitationRequest, LogMessage, Progress
+from mcpjig._errors import ToolError
+from mcpjig._protocol.content import text_of
+from mcpjig._protocol.jsonrpc import Object, dig, object_at, objects_at
+from mcpjig._protocol.quoting import printable
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ToolResult:
+    """What a tool returned. Two results are equal when their first three members are."""
+
+    content: list[Content] = field(default_factory=list)
+    structured_content: Any = None
+    """Exactly as it was sent."""
+    is_error: bool = False
+    raw: Object = field(default_factory=dict, compare=False)
+    """The whole result, as it was on the wire."""
+    progress: list[Progress] = field(default_factory=list, compare=False)
+    logs: list[LogMessage] = field(default_factory=list, compare=False)
+    """The log messages that arrived while the call ran."""
+    elicitations: list[ElicitationRequest] = field(default_factory=list, compare=False)
+    """What the server asked of the user while the call ran."""
+    _tool: Object | None = field(default=None, compare=False)
+
+    @property
+    def meta(self) -> Object | None:
+        return object_at(self.raw, "_meta") or None
+
+    @property
+    def text(self) -> str:
+        """The text blocks, joined by newlines."""
+        return text_of(self.content)
+
+    @property
+    def data(self) -> Any:
+        """The structured content as plain JSON, without an SDK's `{"result": ...}` wrapper.
+
+        None if there is none. Raises ToolError if the tool failed.
+        """
+        if self.is_error:
+            raise self._error()
+        structured = self.structured_content
+        wrapped = isinstance(structured, dict) and structured.keys() == {"result"}
+        return structured["result"] if wrapped and self._shows_wrapper() else structured
+
+    def __repr__(self) -> str:
+        shown = [f"content={self.content!r}"]
+        if self.structured_content is not None:
+            shown.append(f"structured_content={self.structured_content!r}")
+        if self.is_error:
+            shown.append("is_error=True")
+        return f"ToolResult({', '.join(shown)})"
+
+    def _error(self) -> ToolError:
+        return ToolError(printable(self.text) or "The tool failed, and gave no text.")
+
+    def _shows_wrapper(self) -> bool:
+        schema = object_at(self._tool, "outputSchema")
+        # The mcp package sets no flag. It titles the wrapper after the function, as "addOutput",
+        # where a model of the author's own would be titled after its class.
+        title = str(schema.get("title"))
+        after_function = title == f"{dig(self._tool, 'name')}Output" or not title[:1].isupper()
+        only_result = list(object_at(schema, "properties")) == ["result"]
+        titled = title.endswith("Output") and after_function and only_result
+        flagged = dig(schema, "x-fastmcp-wrap-result") or dig(self.meta, "fastmcp", "wrap_result")
+        return bool(titled or flagged)
+
+
+def from_wire(result: Object, tool: Object | None, **heard: Any) -> ToolResult:
+    """`heard` holds the progress, logs and elicitations of the call."""
+    return ToolResult(
+        content=[Content(block) for block in objects_at(result, "content")],
+        structured_content=result.get("structuredContent"),
+        is_error=result.get("isError") is True,
+        raw=result,
+        _tool=tool,
+        **heard,
+    )
