@@ -68,6 +68,7 @@ def test_plain_values(schema, value):
             "additionalProperties": False,
             "minProperties": 2,
         },
+        taking(a={**STRING, "allOf": [{"pattern": ".*yz$"}, {"pattern": "^ab.*"}], "minLength": 9}),
         {"propertyNames": {"enum": ["a", "b"]}, "minProperties": 2},
         taking(a={"contains": {"const": 5}, "items": INTEGER, "minItems": 3}),
         taking(a={**INTEGER, "not": {"enum": [1, 2]}}),

@@ -95,10 +95,9 @@ def test_valid_is_valid_and_invalid_is_invalid(seed):
         assert valid == valid_arguments(schema, **options)
         for case in invalid_arguments(schema, valid):
             assert not Oracle(schema).is_valid(case.arguments), schema
-            changed = {
-                n for n in valid | case.arguments if valid.get(n, ...) != case.arguments.get(n, ...)
-            }
-            assert changed == {case.argument}
+            changed = {(n, repr(v)) for n, v in valid.items()}
+            changed ^= {(n, repr(v)) for n, v in case.arguments.items()}
+            assert {name for name, _ in changed} == {case.argument}
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -96,8 +96,7 @@ class _Maker:
             return all(self._judge(schema).accepts(value) for schema in schemas)
 
         given: dict[str, Any] = {}
-        for shape in shapes(schemas, self._schema.references):
-            self._spend(1 + len(shape.parts))
+        for shape in shapes(schemas, self._schema.references, self._spend):
             for value in chain(shape.suggestions, shape.members or ()):
                 if fits(value):
                     given.setdefault(_key(value), value)

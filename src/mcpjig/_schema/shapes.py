@@ -1,7 +1,7 @@
 """The shapes that a schema lets a value take, once references and unions are spelt out."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -95,14 +95,20 @@ class Shape:
         return found
 
 
-def shapes(schemas: Sequence[Any], references: References) -> Iterator[Shape]:
-    """The ways to meet all of some schemas, a branch of each union at a time, simplest first."""
+def shapes(
+    schemas: Sequence[Any], references: References, spend: Callable[[float], None] = lambda _: None
+) -> Iterator[Shape]:
+    """The ways to meet all of some schemas, a branch of each union at a time, simplest first.
+
+    `spend` is told the effort of each step, and may end the search by raising.
+    """
     # A state is the parts so far and the choices still open; a choice lists its branches.
     states: list[tuple[tuple[Object, ...], list[list[Any]]]] = [((), [[s] for s in schemas])]
     for _ in range(_MOST_STEPS):
         if not states:
             return
         parts, choices = states.pop()
+        spend((1 + len(choices) + sum(map(len, choices[:1]))) / 10)
         if not choices:
             yield Shape(parts)
             continue

@@ -7,7 +7,7 @@ from random import Random
 
 from mcpjig._schema.patterns import Character, Group, Repeat, Term, matches, parsed
 
-_ALPHABET = string.ascii_lowercase + "1234567890" + string.ascii_uppercase + "_-+=!#%,:. é中αд"
+_ALPHABET = string.ascii_lowercase + "1234567890" + string.ascii_uppercase + "_-+=!#%,:. é中αд😀"
 _LOOKAROUNDS = ("(?=", "(?!", "(?<=", "(?<!")
 _MOST_STEPS = 6_000
 _RANDOM_TRIES = 40

@@ -69,6 +69,10 @@ def strings(shape: Shape, name: str, variant: int, text: str | None) -> Iterator
             general = ("uri", "email", "hostname", "ipv4", "uuid", "date", "date-time", "path")
             found = (sample for other in general for sample in samples[other])
             yield from (sample for sample in found if is_harmless(shape, name, sample))
+    if len(patterns) > 1:
+        # Each may ask for one piece: a prefix, something inside, a suffix.
+        pieces = sorted(patterns, key=lambda pattern: (pattern[:1] != "^", pattern[-1:] == "$"))
+        patterns = [*patterns, "".join(f"(?:{piece})" for piece in pieces)]
     for pattern in patterns:
         spelt = spellings(pattern, variant, max(least, 1))
         yield from (spelling for spelling in spelt if is_harmless(shape, name, spelling))
