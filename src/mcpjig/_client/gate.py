@@ -15,6 +15,14 @@ class Gate:
     read_only: bool = False
     everything: bool = False
 
+    def __or__(self, other: "Gate") -> "Gate":
+        """What either allows."""
+        return Gate(
+            patterns=self.patterns + other.patterns,
+            read_only=self.read_only or other.read_only,
+            everything=self.everything or other.everything,
+        )
+
     def allowed(self, tools: Iterable[Object]) -> list[Object]:
         """The tools that may be called. A name that is listed twice needs both entries to pass."""
         named = [tool for tool in tools if isinstance(tool.get("name"), str)]

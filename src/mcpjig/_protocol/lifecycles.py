@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from mcpjig._protocol import headers, meta
 from mcpjig._protocol.jsonrpc import Object, dig, object_at
+from mcpjig._protocol.quoting import excerpt
 from mcpjig._protocol.revisions import Revision
 from mcpjig._version import __version__
 
@@ -70,6 +71,11 @@ def server_info(opening_result: Object) -> Object:
     return object_at(opening_result, "serverInfo") or object_at(
         opening_result, "_meta", meta.SERVER_INFO
     )
+
+
+def server_label(opening_result: Object) -> str:
+    info = server_info(opening_result)
+    return excerpt(f"{info.get('name', 'A server with no name')} {info.get('version', '')}".strip())
 
 
 def offered_versions(response: Object | None) -> list[str]:

@@ -44,3 +44,11 @@ def listed(names: Iterable[str], limit: int = 5) -> str:
     names = list(names)
     more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
     return ", ".join(names[:limit]) + more
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """A sentence to append that names the closest known word, if one is close."""
+    from difflib import get_close_matches
+
+    close = get_close_matches(word, list(known), n=1)
+    return f" Did you mean {excerpt(close[0])}?" if close else ""

@@ -51,10 +51,10 @@ def is_server(value: object) -> bool:
     )
 
 
-def load(reference: str) -> Any:
+def load(reference: str, folder: Path) -> Any:
     """The server object that a reference names. A named function is called to make it."""
     source, name = split(reference)
-    module = _import(source)
+    module = _import(source, folder.absolute())
     servers = {key: value for key, value in vars(module).items() if is_server(value)}
     if name is None:
         name = next((usual for usual in _USUAL_NAMES if usual in servers), None)
@@ -72,19 +72,19 @@ def load(reference: str) -> Any:
     return server
 
 
-def _import(source: str) -> ModuleType:
+def _import(source: str, folder: Path) -> ModuleType:
     if not source.endswith(".py"):
-        if "" not in sys.path:
-            sys.path.insert(0, "")
+        if str(folder) not in sys.path:
+            sys.path.insert(0, str(folder))
         try:
             return importlib.import_module(source)
         except ModuleNotFoundError as error:
             if not f"{source}.".startswith(f"{error.name}."):
                 raise
             raise NoServer(f"There is no module {source}.") from None
-    path = Path(source).resolve()
+    path = (folder / source).resolve()
     # A file in a package is imported as part of it, so that its relative imports work.
-    root = next(folder for folder in path.parents if not (folder / "__init__.py").exists())
+    root = next(parent for parent in path.parents if not (parent / "__init__.py").exists())
     name = ".".join(path.relative_to(root).with_suffix("").parts)
     sys.path.insert(0, str(root))
     if root != path.parent:
@@ -136,7 +136,7 @@ def main(reference: str, transport: str = "stdio", port: str = "") -> None:
     source, name = split(reference)
     sys.argv[:] = [source]
     try:
-        server = load(reference)
+        server = load(reference, Path())
     except NoServer:
         if name or transport != "stdio":
             raise

@@ -129,7 +129,7 @@ def python_target(reference: str, transport: str = "stdio", **options: Any) -> T
         raise UsageError(f"There is no file {source}.")
     if transport == "memory":
         try:
-            return InMemory(python_server.load(reference))
+            return InMemory(python_server.load(reference, Path(options.get("cwd") or "")))
         except python_server.NoServer as error:
             raise UsageError(str(error)) from None
     command = [sys.executable, python_server.__file__, reference]

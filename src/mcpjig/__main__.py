@@ -1,0 +1,3 @@
+from mcpjig._cli.main import main
+
+main(prog_name="mcpjig")

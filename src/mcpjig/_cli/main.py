@@ -1,0 +1,60 @@
+"""The `mcpjig` command, and how errors become exit codes."""
+
+import io
+import os
+import signal
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from mcpjig._cli.output import BAD_USAGE, COULD_NOT_TEST, FAILED, complain
+from mcpjig._errors import Error, RequestTimeout, TransportError, UsageError
+from mcpjig._version import __version__
+
+VERBS = ("check", "list", "call", "rules", "report")
+
+
+class _Verbs(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(VERBS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in VERBS:
+            return None
+        command: click.Command = import_module(f"mcpjig._cli.verbs.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            complain("Interrupted.")
+            sys.exit(128 + signal.SIGINT)
+        except Error as error:
+            complain(str(error))
+            if isinstance(error, UsageError):
+                sys.exit(BAD_USAGE)
+            unreached = isinstance(error, TransportError | RequestTimeout)
+            sys.exit(COULD_NOT_TEST if unreached else FAILED)
+
+
+@click.group(cls=_Verbs, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="mcpjig")
+@click.pass_context
+def main(context: click.Context) -> None:
+    """Test Model Context Protocol servers.
+
+    \b
+      mcpjig check -- npx -y my-server
+      mcpjig check --allow-read-only server.py
+      mcpjig call --tool add --args '{"a": 2, "b": 3}' http://127.0.0.1:8000/mcp
+    """
+    if os.environ.get("NO_COLOR"):
+        context.color = False
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    # Exiting by an exception closes each connection in good order on the way out.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))

@@ -1,0 +1,84 @@
+"""The options and the ending of every verb that judges."""
+
+import functools
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NoReturn
+
+import click
+
+from mcpjig import _files
+from mcpjig._cli import output
+from mcpjig._cli.target import Verb, decorated
+from mcpjig._render import formats, terminal
+from mcpjig._report.model import LEVELS, Level, Report
+
+STDOUT = "-"
+_EXIT_CODES = {
+    "passed": output.PASSED,
+    "failed": output.FAILED,
+    "inconclusive": output.COULD_NOT_TEST,
+}
+
+
+@dataclass(frozen=True)
+class Reporting:
+    files: list[tuple[str, str]]
+    """Each format that was asked for, with its path."""
+    fail_on: Level | None
+    verbose: bool
+
+    def conclude(self, report: Report) -> NoReturn:
+        """Show and save a report, and exit as its outcome says."""
+        shown = terminal.render(report, width=output.width(), verbose=self.verbose)
+        click.echo(shown, err=any(path == STDOUT for _, path in self.files))
+        for format_name, path in self.files:
+            text = formats.render(report, format_name)
+            if path == STDOUT:
+                click.echo(text.encode(), nl=False)
+            else:
+                _files.write_text(Path(path), text)
+        sys.exit(_EXIT_CODES[report.outcome])
+
+
+def _parse_reports(
+    _: click.Context, __: click.Parameter, values: Sequence[str]
+) -> list[tuple[str, str]]:
+    files = []
+    for value in values:
+        format_name, _equals, path = value.partition("=")
+        if format_name not in formats.FORMATS or not path:
+            known = ", ".join(formats.FORMATS)
+            raise click.BadParameter(f"{value!r} is not FORMAT=PATH with a format of: {known}")
+        if any(path == taken for _format, taken in files):
+            raise click.BadParameter(f"two reports cannot both go to {path}")
+        if path != STDOUT:
+            _files.check_writable(Path(path))
+        files.append((format_name, path))
+    return files
+
+
+def with_reporting(verb: Verb) -> Verb:
+    """Give a verb a `reporting` argument."""
+
+    @functools.wraps(verb)
+    def run(files: list[tuple[str, str]], fail_on: Level | None, verbose: bool, **rest: Any) -> Any:
+        return verb(reporting=Reporting(files, fail_on, verbose), **rest)
+
+    return decorated(
+        run,
+        click.option(
+            "--report",
+            "files",
+            multiple=True,
+            metavar="FORMAT=PATH",
+            callback=_parse_reports,
+            help=f"Also write a report: {', '.join(formats.FORMATS)}. The path - is stdout.",
+        ),
+        click.option(
+            "--fail-on", type=click.Choice(LEVELS), help="The lowest level that fails the run."
+        ),
+        click.option("-v", "--verbose", is_flag=True, help="Show every finding in full."),
+    )

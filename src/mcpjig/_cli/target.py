@@ -1,0 +1,171 @@
+"""The TARGET argument and its options, the same for every verb that talks to a server."""
+
+import functools
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mcpjig._client.gate import Gate
+from mcpjig._config import config as configs
+from mcpjig._config.config import Config
+from mcpjig._config.servers import TRANSPORTS, Server
+from mcpjig._errors import UsageError
+from mcpjig._protocol.quoting import suggestion
+from mcpjig._transport.python_server import is_reference
+
+Verb = Callable[..., Any]
+
+TARGET_HELP = """\b
+TARGET is one of:
+  -- COMMAND [ARGS]...            a server on stdio, in any language
+  http://host:port/mcp            a running server
+  server.py[:attr], module:attr   a Python server object
+  NAME                            a server of mcpjig.toml; the only one needs no name
+"""
+_COMMAND = "mcpjig.command"
+
+
+class TargetCommand(click.Command):
+    """Keeps what follows `--` apart, so that a command is never mistaken for a name or a file."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if "--" in args:
+            split = args.index("--")
+            args, ctx.meta[_COMMAND] = args[:split], tuple(args[split + 1 :])
+        return super().parse_args(ctx, args)
+
+
+@dataclass(frozen=True)
+class Aim:
+    """What the command line says about the server."""
+
+    words: tuple[str, ...]
+    command: tuple[str, ...] | None
+    options: dict[str, Any]
+    config: Config
+
+    def server(self) -> Server:
+        return self._named().overridden(**self.options)
+
+    def _named(self) -> Server:
+        if self.command is not None and (self.words or not self.command):
+            raise UsageError("Give one target: either a command after --, or something before it.")
+        words = self.command or self.words
+        if not words and not self.config.servers:
+            raise UsageError("Name a target, such as: -- python server.py (see --help).")
+        if not words or (len(self.words) == 1 and words[0] in self.config.servers):
+            return self.config.server(*words)
+        word = words[0]
+        runnable = shutil.which(word) is not None
+        if len(words) == 1 and "://" in word:
+            return Server(url=word)
+        if len(words) == 1 and is_reference(word) and not (self.command and runnable):
+            return Server(python=word)
+        if self.command or len(words) > 1 or runnable:
+            return Server(command=words)
+        hint = suggestion(word, self.config.servers) or (
+            " A URL starts with http:// or https://, and a command goes after --."
+        )
+        raise UsageError(f"{word} is not a URL, a Python file or a configured server.{hint}")
+
+
+def _pairs(separator: str, form: str) -> Callable[[click.Context, click.Parameter, Any], Any]:
+    def parse(_: click.Context, __: click.Parameter, values: Sequence[str]) -> dict[str, str]:
+        pairs = [value.partition(separator) for value in values]
+        if not all(name.strip() and found for name, found, _ in pairs):
+            raise click.BadParameter(f"write it as {form}")
+        return {name.strip(): it.strip() if separator == ":" else it for name, _, it in pairs}
+
+    return parse
+
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_OPTIONS = {
+    "transport": click.option(
+        "--transport",
+        type=click.Choice(TRANSPORTS),
+        help="How to run a Python target or a command with {port} in it, or to reach a URL.",
+    ),
+    "env": click.option(
+        "--env",
+        multiple=True,
+        metavar="NAME=VALUE",
+        callback=_pairs("=", "NAME=VALUE"),
+        help="Set a variable for the server's process.",
+    ),
+    "cwd": click.option(
+        "--cwd",
+        type=click.Path(exists=True, file_okay=False, path_type=Path),
+        help="Start the server in this folder.",
+    ),
+    "clean_env": click.option(
+        "--clean-env", is_flag=True, help="Pass on only the few variables that hosts do."
+    ),
+    "headers": click.option(
+        "--header",
+        "headers",
+        multiple=True,
+        metavar="'NAME: VALUE'",
+        callback=_pairs(":", "'NAME: VALUE'"),
+        help="Send this HTTP header.",
+    ),
+    "token_env": click.option(
+        "--token-env", metavar="VARIABLE", help="Send this variable's value as a bearer token."
+    ),
+    "ca_file": click.option("--ca-file", type=_FILE, help="Trust these certificates."),
+    "proxy": click.option("--proxy", metavar="URL", help="Connect through this HTTP proxy."),
+}
+
+
+def decorated(verb: Verb, *decorators: Callable[[Verb], Verb]) -> Verb:
+    """Apply click's decorators so that help lists them in the order given."""
+    return functools.reduce(lambda inner, decorate: decorate(inner), reversed(decorators), verb)
+
+
+def with_target(verb: Verb) -> Verb:
+    """Give a TargetCommand's function an `aim` argument."""
+
+    @functools.wraps(verb)
+    def run(target: tuple[str, ...], config_file: Path | None, **arguments: Any) -> Any:
+        options = {name: arguments.pop(name) for name in _OPTIONS}
+        config = configs.load(config_file) if config_file else configs.find(Path())
+        command = click.get_current_context().meta.get(_COMMAND)
+        return verb(aim=Aim(target, command, options, config), **arguments)
+
+    config_option = click.option(
+        "--config", "config_file", type=_FILE, help="Read this file, not the nearest mcpjig.toml."
+    )
+    target = click.argument("target", nargs=-1, metavar="TARGET")
+    return decorated(run, *_OPTIONS.values(), config_option, target)
+
+
+def with_gate(verb: Verb) -> Verb:
+    """Give a verb a `gate` argument: which tools the command line allows it to call."""
+
+    @functools.wraps(verb)
+    def run(allow: tuple[str, ...], allow_read_only: bool, allow_all: bool, **rest: Any) -> Any:
+        gate = Gate(patterns=allow, read_only=allow_read_only, everything=allow_all)
+        return verb(gate=gate, **rest)
+
+    return decorated(
+        run,
+        click.option(
+            "--allow", multiple=True, metavar="TOOL", help="Let this tool be called. Globs work."
+        ),
+        click.option(
+            "--allow-read-only", is_flag=True, help="Let tools marked readOnlyHint be called."
+        ),
+        click.option("--allow-all", is_flag=True, help="Let every tool be called."),
+    )
+
+
+revision_option = click.option(
+    "--revision", metavar="R", help="Speak this protocol revision. [default: the newest]"
+)
+timeout_option = click.option(
+    "--timeout", type=float, default=30, metavar="S", help="Seconds to wait for each reply."
+)

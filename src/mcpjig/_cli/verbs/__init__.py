@@ -1,0 +1,1 @@
+"""One module a verb. Each has a click command named `command`."""

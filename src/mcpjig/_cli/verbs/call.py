@@ -1,0 +1,88 @@
+import asyncio
+import json
+import sys
+
+import click
+
+from mcpjig import _files
+from mcpjig._cli import output
+from mcpjig._cli import target as targets
+from mcpjig._client.client import Client
+from mcpjig._client.tool_result import ToolResult
+from mcpjig._client.views import Content, LogMessage
+from mcpjig._errors import RpcError, UsageError
+from mcpjig._protocol.jsonrpc import Object, dig, objects_at
+from mcpjig._protocol.quoting import brief, printable, suggestion
+
+
+@click.command("call", cls=targets.TargetCommand, epilog=targets.TARGET_HELP)
+@click.option("--tool", required=True, metavar="NAME", help="The tool to call.")
+@click.option("--args", default="{}", metavar="JSON", help="Its arguments, as a JSON object.")
+@click.option("--json", "as_json", is_flag=True, help="Print the result as it was sent.")
+@targets.revision_option
+@targets.timeout_option
+@targets.with_target
+def command(
+    aim: targets.Aim, tool: str, args: str, as_json: bool, revision: str | None, timeout: float
+) -> None:
+    """Call one tool and print its result. A tool error exits 1."""
+    arguments = _files.parse_json(args, "--args")
+    if not isinstance(arguments, dict):
+        raise UsageError(
+            f'--args must be a JSON object, such as {{"a": 2}}, not {brief(arguments)}.'
+        )
+    client = Client(
+        aim.server().target(),
+        revision=revision,
+        timeout=timeout,
+        log_handler=_show_log,
+        progress_handler=_show_progress,
+    )
+    try:
+        result = asyncio.run(_call(client, tool, arguments))
+    except RpcError as error:
+        if as_json:
+            output.print_json({"error": client.transcript.responses()[-1].get("error")})
+        output.complain(f"{error}{_hint(client, tool)}")
+        sys.exit(output.FAILED)
+    if as_json:
+        output.print_json(result.raw)
+    else:
+        click.echo(printable(_as_text(result).replace("\r\n", "\n")))
+    if result.is_error:
+        output.complain(f"The tool reported an error.{_hint(client, tool)}")
+        sys.exit(output.FAILED)
+
+
+async def _call(client: Client, tool: str, arguments: Object) -> ToolResult:
+    async with client:
+        return await client.call_tool(tool, arguments)
+
+
+def _hint(client: Client, tool: str) -> str:
+    pages = client.transcript.responses("tools/list")
+    names = [str(it.get("name")) for page in pages for it in objects_at(page, "result", "tools")]
+    return "" if tool in names else f"\nThe server lists no tool {tool}.{suggestion(tool, names)}"
+
+
+def _as_text(result: ToolResult) -> str:
+    if not result.content and result.structured_content is not None:
+        return json.dumps(result.structured_content, indent=2, ensure_ascii=False)
+    return "\n".join(map(_block_as_text, result.content))
+
+
+def _block_as_text(block: Content) -> str:
+    resource = block.resource or block
+    if resource.text is not None:
+        return resource.text
+    encoded = block.data or dig(resource, "blob") or ""
+    size = f"{len(encoded.rstrip('=')) * 3 // 4:,} bytes" if encoded else None
+    return f"[{', '.join(filter(None, (block.type, resource.uri, resource.mime_type, size)))}]"
+
+
+def _show_log(log: LogMessage) -> None:
+    output.remark(f"{log.level}: {brief(log.data, 500)}")
+
+
+def _show_progress(done: float, total: float | None, message: str | None) -> None:
+    output.remark(f"progress: {done}{f' of {total}' if total else ''} {message or ''}".rstrip())

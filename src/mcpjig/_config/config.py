@@ -1,0 +1,111 @@
+"""Finding and reading `mcpjig.toml`, or `[tool.mcpjig]` in `pyproject.toml`."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from mcpjig import _files
+from mcpjig._config.servers import Server, read_server
+from mcpjig._config.table import Table
+from mcpjig._errors import UsageError
+from mcpjig._protocol import revisions, strict_json
+from mcpjig._protocol.jsonrpc import Object
+from mcpjig._protocol.quoting import suggestion
+from mcpjig._report.model import LEVELS
+
+FILE_NAME = "mcpjig.toml"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    path: Path | None = None
+    servers: Mapping[str, Server] = field(default_factory=dict)
+    arguments: Mapping[str, Object] = field(default_factory=dict)
+    """Arguments that are known to work, by tool."""
+    check: Mapping[str, Any] = field(default_factory=dict)
+    """Keyword arguments of `check`."""
+
+    def server(self, name: str | None = None) -> Server:
+        """The server of that name, or without a name the only one."""
+        if name in self.servers:
+            return self.servers[name]
+        if name is None and len(self.servers) == 1:
+            return next(iter(self.servers.values()))
+        if not self.servers:
+            raise UsageError(f"No server is configured. Add a [servers.NAME] table to {FILE_NAME}.")
+        hint = suggestion(name or "", self.servers) or f" Name one of: {', '.join(self.servers)}."
+        problem = f"has no server {name}" if name else "has several servers"
+        raise UsageError(f"{self.path} {problem}.{hint}")
+
+
+def find(start: Path) -> Config:
+    """The nearest config, from a folder up to the root of its repository."""
+    start = start.absolute()
+    for folder in (start, *start.parents):
+        if (folder / FILE_NAME).is_file():
+            return load(folder / FILE_NAME)
+        project = folder / "pyproject.toml"
+        # Someone else's pyproject.toml is not ours to parse, or to complain about.
+        if project.is_file() and _mentions_us(project) and (config := load(project)).path:
+            return config
+        if (folder / ".git").exists():
+            break
+    return Config()
+
+
+def load(path: Path) -> Config:
+    import tomllib
+
+    source = _files.read_text(path)
+    try:
+        table = Table(tomllib.loads(source), path, source)
+    except (ValueError, RecursionError) as error:
+        line = re.search(r"at line (\d+)", str(error))
+        place = f"{path}:{line[1]}" if line else path
+        raise UsageError(f"{place}: this is not valid TOML: {error}.") from None
+    if path.name == "pyproject.toml":
+        if "mcpjig" not in table.table("tool").values:
+            return Config()
+        table = table.table("tool").table("mcpjig")
+    servers = table.only("servers", "arguments", "check").table("servers")
+    return Config(
+        path=path,
+        servers={name: read_server(servers, name) for name in servers.values},
+        arguments=_read_arguments(table.table("arguments")),
+        check=_read_check(table.table("check")),
+    )
+
+
+def _mentions_us(project: Path) -> bool:
+    try:
+        return b"mcpjig" in project.read_bytes().replace(b"\0", b"")
+    except OSError:
+        return False
+
+
+def _read_arguments(table: Table) -> dict[str, Object]:
+    arguments = {tool: table.table(tool).values for tool in table.values}
+    for tool, values in arguments.items():
+        try:
+            strict_json.encode(values)
+        except UsageError:
+            problem = "holds a date, a time, inf or nan, which JSON lacks. Put it in quotes."
+            raise table.error(tool, problem) from None
+    return arguments
+
+
+def _read_check(table: Table) -> dict[str, Any]:
+    names = [revision.name for revision in revisions.ALL]
+    settings = {
+        "revisions": table.strings("revisions", [*names, "all"]),
+        "timeout": table.number("timeout"),
+        "select": table.strings("select"),
+        "ignore": table.strings("ignore"),
+        "portable-to": table.strings("portable-to"),
+        "baseline": table.file("baseline"),
+        "fail-on": table.choice("fail-on", LEVELS),
+    }
+    table.only(*settings)
+    return {key.replace("-", "_"): value for key, value in settings.items() if value}

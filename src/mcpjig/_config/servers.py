@@ -1,0 +1,114 @@
+"""A server as a user describes it, in flags or in config, and the target that this means."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any, get_args
+
+from mcpjig._client.gate import Gate
+from mcpjig._config.table import Table
+from mcpjig._errors import UsageError
+from mcpjig._transcript.events import TransportKind
+from mcpjig._transport import python_server
+from mcpjig._transport.targets import Hosted, Http, Stdio, Target, python_target
+
+TRANSPORTS: tuple[str, ...] = get_args(TransportKind)
+
+_PROCESS_OPTIONS = ("env", "cwd", "clean_env")
+_HTTP_OPTIONS = ("headers", "token_env", "ca_file", "proxy")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Server:
+    """One of `command`, `python` and `url`, and how to run or reach it."""
+
+    command: tuple[str, ...] = ()
+    python: str | None = None
+    url: str | None = None
+    transport: str | None = None
+    env: Mapping[str, str] = field(default_factory=dict)
+    cwd: Path | None = None
+    clean_env: bool = False
+    headers: Mapping[str, str] = field(default_factory=dict)
+    token_env: str | None = None
+    ca_file: Path | None = None
+    proxy: str | None = None
+    gate: Gate = field(default_factory=Gate)
+
+    def overridden(self, **options: Any) -> "Server":
+        """With the options that are set. Variables and headers add to those that it has."""
+        given = {name: value for name, value in options.items() if value}
+        for name in given.keys() & {"env", "headers"}:
+            given[name] = {**getattr(self, name), **given[name]}
+        return replace(self, **given)
+
+    def target(self) -> Target:
+        if self.url:
+            self._refuse(_PROCESS_OPTIONS, "a URL, since mcpjig does not start that server")
+            return self._http(self.url)
+        self._refuse(_HTTP_OPTIONS, "a server that mcpjig starts")
+        options = {name: getattr(self, name) for name in _PROCESS_OPTIONS}
+        if self.python:
+            return python_target(self.python, self.transport or "stdio", **options)
+        process = Stdio(self.command, **options)
+        if self.transport in (None, "stdio"):
+            return process
+        if self.transport == "memory":
+            raise UsageError("Only a Python file or module can run in memory, not a command.")
+        if not any("{port}" in word for word in self.command):
+            raise UsageError(
+                f"To run a command over {self.transport}, put {{port}} where its port goes, as in: "
+                "node server.js --port {port}"
+            )
+        path = python_server.PATHS[self.transport or ""]
+        return Hosted(process, path, legacy_sse=self.transport == "sse")
+
+    def _http(self, url: str) -> Http:
+        if self.transport not in (None, "http", "sse"):
+            raise UsageError(f"A URL is reached over http or sse, not {self.transport}.")
+        token = os.environ.get(self.token_env, "").strip() if self.token_env else None
+        if token == "":
+            raise UsageError("The environment variable named for the token is not set.")
+        return Http(
+            url,
+            headers=self.headers,
+            token=token,
+            ca_file=self.ca_file,
+            proxy=self.proxy,
+            legacy_sse=None if self.transport is None else self.transport == "sse",
+        )
+
+    def _refuse(self, names: tuple[str, ...], what: str) -> None:
+        for name in names:
+            if getattr(self, name):
+                raise UsageError(f"The option {name.replace('_', '-')} does not apply to {what}.")
+
+
+def read_server(servers: Table, name: str) -> Server:
+    keys = [member.name.replace("_", "-") for member in fields(Server) if member.name != "gate"]
+    table = servers.table(name).only(*keys, "allow", "allow-read-only", "allow-all")
+    if sum(bool(table.values.get(key)) for key in ("command", "python", "url")) != 1:
+        raise servers.error(name, "needs exactly one of command, python and url.")
+    python, url = table.get("python", str), table.get("url", str)
+    if python and not python_server.is_reference(python):
+        raise table.error("python", "must look like server.py, server.py:attr or module:attr.")
+    return Server(
+        command=table.strings("command"),
+        python=python,
+        url=url,
+        transport=table.choice("transport", TRANSPORTS),
+        env=table.string_map("env"),
+        # A configured server runs from the config's folder, wherever mcpjig is called.
+        cwd=table.file("cwd") or (None if url else table.path.parent),
+        clean_env=table.flag("clean-env"),
+        headers=table.string_map("headers"),
+        token_env=table.get("token-env", str),
+        ca_file=table.file("ca-file"),
+        proxy=table.get("proxy", str),
+        gate=Gate(
+            patterns=table.strings("allow"),
+            read_only=table.flag("allow-read-only"),
+            everything=table.flag("allow-all"),
+        ),
+    )

@@ -1,0 +1,105 @@
+"""Reading files as people's editors save them, and writing files without ever losing the old."""
+
+import codecs
+import json
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from mcpjig._errors import UsageError
+from mcpjig._protocol import strict_json
+
+MAX_FILE_BYTES = 256 * 1024 * 1024
+
+_CONFLICT_MARKER = re.compile(r"^<{7}(?: |$)", re.MULTILINE)
+# UTF-32 first: its little-endian mark starts like UTF-16's.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except FileNotFoundError:
+        raise UsageError(f"There is no file {path}.") from None
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+    if len(data) > MAX_FILE_BYTES:
+        raise UsageError(f"{path} is over the limit of {MAX_FILE_BYTES // 2**20} MiB.")
+    return decode_text(data, str(path))
+
+
+def decode_text(data: bytes, name: str) -> str:
+    """UTF-8, or what a byte order mark says, with any line ending made a line feed."""
+    encoding = next((known for mark, known in _MARKS if data.startswith(mark)), "utf-8-sig")
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data[: error.start].count(b"\n") + 1
+        raise UsageError(f"{name}:{line}: this is not UTF-8. Save the file as UTF-8.") from None
+    if "\0" in text:
+        raise UsageError(f"{name}: this is not a text file in UTF-8. Save the file as UTF-8.")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if marker := _CONFLICT_MARKER.search(text):
+        line = text.count("\n", 0, marker.start()) + 1
+        raise UsageError(f"{name}:{line}: the file has an unresolved merge conflict.")
+    return text
+
+
+def read_json(path: Path) -> Any:
+    return parse_json(read_text(path), str(path))
+
+
+def parse_json(text: str, name: str) -> Any:
+    if not text.strip():
+        raise UsageError(f"{name} is empty.")
+    value, flaws = strict_json.decode(text.encode(errors="surrogatepass"))
+    if not flaws:
+        return value
+    if flaws[0].kind == "syntax":
+        try:
+            json.loads(text)
+        except json.JSONDecodeError as error:
+            place = f"{name}:{error.lineno}:{error.colno}"
+            raise UsageError(f"{place}: this is not JSON ({error.msg}).") from None
+        except ValueError:
+            pass
+    raise UsageError(f"{name}: {flaws[0].detail}.")
+
+
+def check_writable(path: Path) -> None:
+    """Refuse a bad output path before the work is done, not after."""
+    existing = next(place for place in (path, *path.absolute().parents) if os.path.lexists(place))
+    if path.is_dir():
+        raise UsageError(f"Cannot write {path}: it is a folder.")
+    if existing != path and not existing.is_dir():
+        raise UsageError(f"Cannot write {path}: {existing} is not a folder.")
+    if existing.exists() and not os.access(existing, os.W_OK):
+        raise UsageError(f"Cannot write {path}: permission denied.")
+
+
+def write_text(path: Path, text: str) -> None:
+    """Replace a file in one step, making its folder if need be."""
+    data = text.encode(errors="backslashreplace")
+    try:
+        if path.exists() and not path.is_file():
+            path.write_bytes(data)  # A device or a pipe, such as /dev/stdout.
+            return
+        real = path.resolve()
+        real.parent.mkdir(parents=True, exist_ok=True)
+        temporary = real.with_name(f".mcpjig-{os.urandom(6).hex()}.tmp")
+        try:
+            temporary.write_bytes(data)
+            if real.exists():
+                temporary.chmod(real.stat().st_mode)
+            temporary.replace(real)
+        finally:
+            temporary.unlink(missing_ok=True)
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror}.") from None
