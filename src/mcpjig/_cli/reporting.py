@@ -46,7 +46,7 @@ class Reporting:
 def _parse_reports(
     _: click.Context, __: click.Parameter, values: Sequence[str]
 ) -> list[tuple[str, str]]:
-    files = []
+    files: list[tuple[str, str]] = []
     for value in values:
         format_name, _equals, path = value.partition("=")
         if format_name not in formats.FORMATS or not path:

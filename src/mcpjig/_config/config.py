@@ -29,7 +29,7 @@ class Config:
 
     def server(self, name: str | None = None) -> Server:
         """The server of that name, or without a name the only one."""
-        if name in self.servers:
+        if name is not None and name in self.servers:
             return self.servers[name]
         if name is None and len(self.servers) == 1:
             return next(iter(self.servers.values()))
