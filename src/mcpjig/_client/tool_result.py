@@ -8,6 +8,9 @@ from mcpjig._errors import ToolError
 from mcpjig._protocol.content import text_of
 from mcpjig._protocol.jsonrpc import Object, dig, object_at, objects_at
 from mcpjig._protocol.quoting import printable
+from mcpjig._protocol.strict_json import decode
+
+_BARE_WRAPPER_KEYWORDS = {"type", "properties", "required", "$defs", "$schema"}
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -61,14 +64,23 @@ class ToolResult:
 
     def _shows_wrapper(self) -> bool:
         schema = object_at(self._tool, "outputSchema")
-        # The mcp package sets no flag. It titles the wrapper after the function, as "addOutput",
+        # mcp 1 sets no flag. It titles the wrapper after the function, as "addOutput",
         # where a model of the author's own would be titled after its class.
         title = str(schema.get("title"))
         after_function = title == f"{dig(self._tool, 'name')}Output" or not title[:1].isupper()
         only_result = list(object_at(schema, "properties")) == ["result"]
         titled = title.endswith("Output") and after_function and only_result
         flagged = dig(schema, "x-fastmcp-wrap-result") or dig(self.meta, "fastmcp", "wrap_result")
-        return bool(titled or flagged)
+        # mcp 2 and version 2 of the TypeScript SDK leave it bare, so there the text must tell.
+        bare = only_result and schema.keys() <= _BARE_WRAPPER_KEYWORDS
+        return bool(titled or flagged) or (bare and self._text_shows_inner_value())
+
+    def _text_shows_inner_value(self) -> bool:
+        inner = self.structured_content["result"]
+        parsed = decode(self.text.encode(errors="replace")).value
+        if inner is None or isinstance(inner, list):  # mcp 2 writes a block for each item.
+            return bool(parsed != self.structured_content)
+        return inner in (self.text, parsed)
 
 
 def from_wire(result: Object, tool: Object | None, **heard: Any) -> ToolResult:
