@@ -1,6 +1,7 @@
 """Calling a tool: what is heard meanwhile, and calls that run as tasks."""
 
 import asyncio
+import contextlib
 from collections.abc import Callable
 
 from mcpjig._client.requester import Requester
@@ -9,12 +10,21 @@ from mcpjig._client.tool_result import ToolResult, from_wire
 from mcpjig._client.views import ElicitationRequest, LogMessage, Progress
 from mcpjig._errors import RequestTimeout, RpcError, ToolError, UsageError
 from mcpjig._protocol import headers, meta
-from mcpjig._protocol.jsonrpc import INTERNAL_ERROR, MISSING_CAPABILITY, Object, dig, object_at
+from mcpjig._protocol.jsonrpc import (
+    INTERNAL_ERROR,
+    INVALID_PARAMS,
+    MISSING_CAPABILITY,
+    Object,
+    dig,
+    object_at,
+)
 from mcpjig._protocol.quoting import brief
 
 ProgressHandler = Callable[[float, float | None, str | None], object]
 
 DEFAULT_POLL_MS = 100
+# Where fastmcp 2, following a draft, names the task in what otherwise reads as an empty result.
+_DRAFT_TASK_KEY = "modelcontextprotocol.io/task"
 
 
 class Call:
@@ -36,6 +46,7 @@ class Call:
         self._progress: list[Progress] = []
         self._logs: list[LogMessage] = []
         self._elicitations: list[ElicitationRequest] = []
+        self._task_news = asyncio.Event()
 
     def __enter__(self) -> "Call":
         self._session.callbacks.observers.append(self._observe)
@@ -73,6 +84,15 @@ class Call:
         heard = {"progress": self._progress, "logs": self._logs, "elicitations": self._elicitations}
         return from_wire(result, self._tool, **heard)
 
+    async def pause(self, task: Object) -> None:
+        """Wait as long as a task asks between polls, or until the server reports on one."""
+        interval = task.get("pollIntervalMs", task.get("pollInterval"))
+        interval = interval if isinstance(interval, int | float) else DEFAULT_POLL_MS
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(max(interval, 1) / 1000):
+                await self._task_news.wait()
+        self._task_news.clear()
+
     async def _send(self, params: Object, timeout: float | None) -> Object:
         mirrored = None
         if self._session.revision.stateless and self._session.recorder.transport == "http":
@@ -88,6 +108,8 @@ class Call:
             self._logs.append(LogMessage(params))
         elif method == "elicitation/create":
             self._elicitations.append(ElicitationRequest(params))
+        elif method == "notifications/tasks/status":
+            self._task_news.set()
         elif method == "notifications/progress":
             if params.get("progressToken") != self._meta["progressToken"]:
                 return
@@ -107,6 +129,7 @@ class Task:
         self._started = started
         self._answered: set[str] = set()
         task = started if started.get("resultType") == "task" else object_at(started, "task")
+        task = task or object_at(started, "_meta", _DRAFT_TASK_KEY)
         self.id: str | None = task.get("taskId")
         """None if the server chose to answer at once."""
 
@@ -124,16 +147,27 @@ class Task:
         with self._call:
             if self.id is None:
                 return await self._call.finish(self._started)
-            if self._session.revision.tasks == "core":
-                return await self._call.finish(await self._request("tasks/result", timeout=timeout))
+            in_core = self._session.revision.tasks == "core"
             try:
                 async with asyncio.timeout(timeout) as deadline:
-                    return await self._call.finish(await self._poll())
+                    outcome = await (self._fetch(timeout) if in_core else self._poll())
+                    return await self._call.finish(outcome)
             except TimeoutError:
                 if not deadline.expired():
                     raise
                 late = f"Task {brief(self.id)} did not end within {timeout:g} s."
                 raise RequestTimeout(self._session.connection.describe(late)) from None
+
+    async def _fetch(self, timeout: float) -> Object:
+        try:
+            return await self._request("tasks/result", timeout=timeout)
+        except RpcError as error:
+            if error.code != INVALID_PARAMS:
+                raise
+        # fastmcp 2 and 3 refuse, where they should wait, until the task has ended.
+        while (task := await self._request("tasks/get")).get("status") == "working":
+            await self._call.pause(task)
+        return await self._request("tasks/result", timeout=timeout)
 
     async def _poll(self) -> Object:
         while True:
@@ -153,9 +187,7 @@ class Task:
                 responses = await self._requester.answer_all(new)
                 await self._request("tasks/update", {"inputResponses": responses})
             else:
-                interval = task.get("pollIntervalMs")
-                interval = interval if isinstance(interval, int | float) else DEFAULT_POLL_MS
-                await asyncio.sleep(max(interval, 1) / 1000)
+                await self._call.pause(task)
 
     async def _request(
         self, method: str, params: Object | None = None, *, timeout: float | None = None

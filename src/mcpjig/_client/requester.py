@@ -171,4 +171,6 @@ class Requester:
 def _is_tolerated(violation: Violation, result: Object) -> bool:
     if violation.path == ("nextCursor",):
         return result["nextCursor"] is None
+    if violation.missing and violation.path[-1:] == ("ttl",):
+        return True  # mcp 1 leaves out every null, this one of an unlimited task too.
     return violation.missing and violation.path in _TOLERATED_IF_MISSING
