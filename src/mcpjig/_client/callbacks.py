@@ -25,7 +25,7 @@ class Callbacks:
             except (KeyboardInterrupt, SystemExit):
                 raise
             except BaseException as failure:  # pytest.fail raises no Exception
-                self._fail(failure)
+                self.fail(failure)
 
     def run(self, handler: Callable[..., object], *arguments: Any) -> None:
         """Call a handler, which may be a coroutine function."""
@@ -44,6 +44,11 @@ class Callbacks:
             await asyncio.wait(self._handlers, timeout=timeout)
             self.raise_unclaimed()
 
+    def fail(self, failure: BaseException) -> None:
+        """Raise a callback's failure in those who wait for a request, or else in the next one."""
+        if not self._interrupt(failure):
+            self._unclaimed = self._unclaimed or failure
+
     def raise_unclaimed(self) -> None:
         """Raise what a callback raised when no request was waiting."""
         if failure := self._unclaimed:
@@ -58,8 +63,4 @@ class Callbacks:
         self._tasks.discard(task)
         self._handlers.discard(task)
         if not task.cancelled() and (failure := task.exception()):
-            self._fail(failure)
-
-    def _fail(self, failure: BaseException) -> None:
-        if not self._interrupt(failure):
-            self._unclaimed = self._unclaimed or failure
+            self.fail(failure)

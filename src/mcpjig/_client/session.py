@@ -219,7 +219,8 @@ class Session:
             self.post(jsonrpc.result(request["id"], result), timeout=self.timeout)
         except RpcError as error:
             self.post(jsonrpc.error(request["id"], error.code, error.message), timeout=self.timeout)
-        except Exception:
+        except Exception as failure:
+            # Cancel the call first: mcp 1 crashes if a cancellation meets a tool that is ending.
+            self.callbacks.fail(failure)
             failed = jsonrpc.error(request["id"], jsonrpc.INTERNAL_ERROR, "The callback failed")
             self.post(failed, timeout=self.timeout)
-            raise
