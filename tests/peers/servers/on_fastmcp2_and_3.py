@@ -14,6 +14,7 @@ def create_server():
     server = FastMCP("peer", "Use with care.", lifespan=surface.lifespan, **paging)
     surface.register(server)
     server.tool(surface.square, task=True)
+    server.tool(surface.reach, name="reach_as_task", task=True)
     server.tool(surface.hang, name="hang_as_task", task=True)
     subscribed = set()
 

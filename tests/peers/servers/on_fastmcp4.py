@@ -66,6 +66,7 @@ def add_tasks(server):
     server.add_extension(TasksExtension(name=f"peer-{id(server)}"))
     task = TaskConfig(poll_interval=timedelta(milliseconds=20))
     server.tool(surface.square, task=task)
+    server.tool(surface.reach, name="reach_as_task", task=task)
     server.tool(surface.hang, name="hang_as_task", task=task)
     server.tool(ask_name, name="ask_name_as_task", task=task)
 

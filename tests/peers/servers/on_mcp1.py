@@ -74,7 +74,7 @@ def create_server(**options):
     async def complete(ref, argument, context):
         return types.Completion(values=surface.cities_starting(argument.value))
 
-    # The high-level server has no decorators for these three.
+    # The high-level server has no decorators for these two.
     @server._mcp_server.subscribe_resource()
     async def subscribe(uri):
         subscribed.add(uri)
@@ -82,10 +82,6 @@ def create_server(**options):
     @server._mcp_server.unsubscribe_resource()
     async def unsubscribe(uri):
         subscribed.discard(uri)
-
-    @server._mcp_server.set_logging_level()
-    async def set_level(level):
-        pass
 
     return server
 

@@ -102,20 +102,18 @@ def create_server():
         subscribed.discard(params.uri)
         return types.EmptyResult()
 
-    async def set_level(ctx, params):
-        return types.EmptyResult()
-
-    # The high-level server has no decorators for these three.
+    # The high-level server has no decorators for these two.
     handle = server._lowlevel_server.add_request_handler
     handle("resources/subscribe", types.SubscribeRequestParams, subscribe)
     handle("resources/unsubscribe", types.UnsubscribeRequestParams, unsubscribe)
-    handle("logging/setLevel", types.SetLevelRequestParams, set_level)
     return server
 
 
 if __name__ == "__main__":
     serve(
         create_server,
-        lambda **options: create_server().streamable_http_app(**options),
+        lambda **options: create_server().streamable_http_app(
+            json_cancel_on_disconnect=True, **options
+        ),
         lambda: create_server().sse_app(),
     )

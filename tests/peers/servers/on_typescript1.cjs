@@ -50,9 +50,10 @@ function createServer() {
 
   server.registerTool("add", { inputSchema: { a: z.int(), b: z.int() } }, ({ a, b }) => text(a + b));
   server.registerTool("count", {}, (extra) => surface.count(extra._meta, extra.sendNotification));
-  server.registerTool("chatter", {}, async ({ sessionId }) => {
-    await server.sendLoggingMessage({ level: "info", data: "starting" }, sessionId);
-    await server.sendLoggingMessage({ level: "error", data: "stumbled" }, sessionId);
+  server.registerTool("chatter", {}, async ({ sendNotification }) => {
+    const log = (params) => sendNotification({ method: "notifications/message", params });
+    await log({ level: "info", data: "starting" });
+    await log({ level: "error", data: "stumbled" });
     return text("said");
   });
   server.registerTool("ask_name", {}, async (extra) =>
@@ -80,6 +81,7 @@ function createServer() {
   });
 
   registerTask(server, "square", { n: z.int() }, ({ n }) => text(n * n));
+  registerTask(server, "reach_as_task", { milestone: z.string() }, surface.reach);
   // This SDK marks a task as cancelled and gives the work no signal.
   registerTask(server, "hang_as_task", { key: z.string() }, ({ key }) =>
     surface.hang(key, new AbortController().signal),

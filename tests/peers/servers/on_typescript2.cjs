@@ -78,6 +78,7 @@ function createServer({ era, notify } = {}) {
       return created;
     });
   registerTask("square", z.object({ n: z.int() }), ({ n }) => text(n * n));
+  registerTask("reach_as_task", z.object({ milestone: z.string() }), surface.reach);
   registerTask("hang_as_task", keyed, ({ key }, task) => surface.hang(key, task.signal));
   registerTask("ask_name_as_task", z.object({}), async (input, task) =>
     surface.greeting((await task.requireInput({ answer: nameForm })).answer),

@@ -38,6 +38,11 @@ async function hang(key, signal) {
   return text("cancelled");
 }
 
+async function reach(input) {
+  await milestone(input.milestone).passed;
+  return text(input.milestone);
+}
+
 async function count({ progressToken } = {}, notify) {
   for (const progress of progressToken === undefined ? [] : [1, 2, 3]) {
     const params = { progressToken, progress, total: 3, message: `step ${progress}` };
@@ -62,10 +67,7 @@ function register(server, { ResourceTemplate, completable }) {
   server.registerTool("picture", {}, () => ({
     content: [{ type: "image", data: PIXEL, mimeType: "image/png" }],
   }));
-  server.registerTool("reach", { inputSchema: z.object({ milestone: z.string() }) }, async (input) => {
-    await milestone(input.milestone).passed;
-    return text(input.milestone);
-  });
+  server.registerTool("reach", { inputSchema: z.object({ milestone: z.string() }) }, reach);
 
   server.registerResource("motto", MOTTO, { mimeType: "text/plain" }, (uri) => ({
     contents: [{ uri: uri.href, mimeType: "text/plain", text: "Mål två gånger ✓" }],
@@ -85,4 +87,4 @@ function register(server, { ResourceTemplate, completable }) {
   }));
 }
 
-module.exports = { COLOUR_QUESTION, IDENTITY, MOTTO, NAME_FORM, count, greeting, hang, register, text };
+module.exports = { COLOUR_QUESTION, IDENTITY, MOTTO, NAME_FORM, count, greeting, hang, reach, register, text };

@@ -45,6 +45,11 @@ def add(a: int, b: int) -> int:
     return a + b
 
 
+def echo(values: list) -> bool | float | str | list | dict | None:
+    """Return the first value."""
+    return values[0]
+
+
 def locate() -> Position:
     """Return an object."""
     return Position(latitude=59.9, longitude=10.7)
@@ -107,7 +112,7 @@ def cities_starting(prefix):
 
 def register(server):
     """Add what every high-level Python SDK takes in the same words."""
-    for function in (add, locate, judge, route, hang, reach):
+    for function in (add, echo, locate, judge, route, hang, reach):
         server.tool()(function)
     server.resource(MOTTO, mime_type="text/plain")(motto)
     server.resource("note://pixel", mime_type="image/png")(pixel)

@@ -1,0 +1,51 @@
+"""Agreeing on a transport and a revision."""
+
+import pytest
+
+from mcpjig import Client, Http, ProtocolError, SyncClient
+from peers.catalogue import BOTH_ERAS, HANDSHAKE, STATELESS, links, over
+
+shared_loop = pytest.mark.asyncio(loop_scope="package")
+
+# One link for each peer and transport: that of the newest revision.
+NEWEST = list({(link.peer, link.transport): link for link in links()}.values())
+
+
+@shared_loop
+@over(links(revisions=BOTH_ERAS))
+async def test_a_pinned_revision_is_spoken(client, link):
+    assert client.revision == link.revision
+    assert (client.server_info.name, client.instructions) == ("peer", "Use with care.")
+    assert {"tools", "resources", "prompts"} <= client.capabilities.keys()
+    assert await client.ping()
+    assert (await client.call_tool("add", {"a": 2, "b": 3})).text == "5"
+    assert (await client.read_resource("weather://city/Oslo"))[0].text == "Sunny in Oslo"
+    assert len((await client.get_prompt("plan_trip", {"city": "Oslo"})).messages) == 1
+
+    offers = {
+        sent["params"]["protocolVersion"] for sent in client.transcript.requests("initialize")
+    }
+    assert offers == (set() if link.stateless else {link.revision})
+
+
+@over(NEWEST)
+def test_the_newest_revision_is_found_by_the_blocking_client(new_target, link):
+    with SyncClient(new_target()) as client:
+        assert client.revision == link.revision
+        assert client.call_tool("add", {"a": 2, "b": 3}).text == "5"
+    assert client.transcript.exit_code == (0 if link.transport == "stdio" else None)
+
+
+@shared_loop
+@over(link for link in NEWEST if not link.stateless and link.transport != "json")
+async def test_a_pinned_revision_never_falls_back(new_target):
+    with pytest.raises(ProtocolError, match=f"does not speak {STATELESS}"):
+        await Client(new_target(), revision=STATELESS).__aenter__()
+
+
+@shared_loop
+@over(links(transports=["sse"]))
+async def test_legacy_sse_can_be_forced(new_target):
+    async with Client(Http(new_target(), legacy_sse=True)) as client:
+        assert client.revision == HANDSHAKE[-1]
+    assert [request["method"] for request in client.transcript.requests()] == ["initialize"]
