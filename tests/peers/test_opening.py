@@ -49,3 +49,23 @@ async def test_legacy_sse_can_be_forced(new_target):
     async with Client(Http(new_target(), legacy_sse=True)) as client:
         assert client.revision == HANDSHAKE[-1]
     assert [request["method"] for request in client.transcript.requests()] == ["initialize"]
+
+
+@shared_loop
+@over(link for link in links(transports=["memory"]) if str(link) == f"mcp2-memory-{STATELESS}")
+async def test_a_refusal_that_lists_our_revision_gets_one_more_try(new_target):
+    from mcp import MCPError
+
+    versions = {"supported": [STATELESS], "requested": STATELESS}
+    refusals = [MCPError(-32022, "Unsupported protocol version", versions)]
+
+    async def refuse_once(context, call_next):
+        if refusals:
+            raise refusals.pop()
+        return await call_next(context)
+
+    server = new_target()
+    server.middleware.append(refuse_once)
+    async with Client(server) as client:
+        assert client.revision == STATELESS
+    assert [sent["method"] for sent in client.transcript.requests()] == ["server/discover"] * 2

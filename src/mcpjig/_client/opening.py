@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from mcpjig._client.connection import Connect
 from mcpjig._errors import Error, ProtocolError, RequestTimeout, TransportError
 from mcpjig._protocol import revisions
-from mcpjig._protocol.jsonrpc import dig
+from mcpjig._protocol.jsonrpc import UNSUPPORTED_VERSION, dig
 from mcpjig._protocol.lifecycles import Handshake, Lifecycle, Stateless, offered_versions
 from mcpjig._protocol.quoting import excerpt, listed
 from mcpjig._protocol.revisions import Revision, Span
@@ -87,6 +87,10 @@ class _Opener:
             await self._recover(discovery)
             return False
         offered = offered_versions(reply.message)
+        if reply.error.get("code") == UNSUPPORTED_VERSION and revision.name in offered:
+            # A refusal that lists a revision of ours is to be answered by asking for that one.
+            reply = await session.connection.wait(self._introduce(lifecycle))
+            offered = offered_versions(reply.message)
         if reply.result is not None and revision.name in offered:
             if self._initialize:
                 session.connection.abandon(self._initialize)
