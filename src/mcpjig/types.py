@@ -1,5 +1,6 @@
 """The types that mcpjig returns or hands to callbacks, for use in annotations."""
 
+from mcpjig._client.arguments import ArgumentViolation
 from mcpjig._client.calls import Task
 from mcpjig._client.subscription import Subscription
 from mcpjig._client.sync_client import SyncSubscription, SyncTask
@@ -26,6 +27,7 @@ from mcpjig._report.model import Case
 from mcpjig._transport.seam import Reply
 
 __all__ = [
+    "ArgumentViolation",
     "Case",
     "Completion",
     "Content",

@@ -3,26 +3,30 @@
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from types import GenericAlias
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from mcpjig._client import views
 from mcpjig._client.answers import Answers, Elicitation, RootsSource, Sampling
+from mcpjig._client.arguments import ArgumentViolation, violations_of
 from mcpjig._client.calls import Call, ProgressHandler, Task
 from mcpjig._client.requester import Requester
 from mcpjig._client.session import Session, checked_timeout
 from mcpjig._client.subscription import LIST_FILTERS, Subscription
+from mcpjig._client.supervision import supervisor_of
 from mcpjig._client.tool_result import ToolResult
 from mcpjig._errors import UsageError
 from mcpjig._protocol import listings, revisions, strict_json
 from mcpjig._protocol.jsonrpc import Object, dig, object_at, objects_at
 from mcpjig._protocol.lifecycles import Stateless, server_info
 from mcpjig._protocol.meta import LOG_LEVELS
+from mcpjig._protocol.quoting import brief, suggestion
 from mcpjig._transcript.recorder import Recorder
 from mcpjig._transcript.transcript import Transcript
 from mcpjig._transport.seam import Headers, Reply
-from mcpjig._transport.targets import as_target, describe
+from mcpjig._transport.targets import as_target, check_headers, describe
 
 Arguments = Mapping[str, Any]
+Handler = TypeVar("Handler")
 
 
 class Client:
@@ -54,13 +58,16 @@ class Client:
         log_handler: Callable[[views.LogMessage], object] | None = None,
         progress_handler: ProgressHandler | None = None,
     ) -> None:
-        self._target = as_target(transport)
+        self._supervisor = supervisor_of(transport)
+        if self._supervisor and revision is None:
+            revision = self._supervisor.revision
+        self._target = as_target(self._supervisor or transport)
         self._wanted = (revisions.named(revision),) if revision is not None else revisions.ALL
         self._timeout = checked_timeout(timeout)
         self._validate = validate
         self._answers = Answers(elicitation=elicitation, sampling=sampling, roots=roots)
-        self._log_handler = log_handler
-        self._progress_handler = progress_handler
+        self._log_handler = _checked_handler("log_handler", log_handler)
+        self._progress_handler = _checked_handler("progress_handler", progress_handler)
         self._recorder = Recorder()
         self._latest: Requester | None = None
         self._entries = 0
@@ -72,6 +79,8 @@ class Client:
 
     async def __aenter__(self) -> Self:
         """Connect. Nested blocks share the connection; a block after the last starts anew."""
+        if not self._entries and self._loop is not asyncio.get_running_loop():
+            self._loop, self._opening = asyncio.get_running_loop(), asyncio.Lock()
         async with self._opening:
             if not self._entries:
                 await self._connect()
@@ -146,17 +155,26 @@ class Client:
         The tools are listed first if this one's definition is not known yet. A timeout, or
         cancelling the calling task, cancels the call on the server.
         """
-        call = await self._prepare(name, arguments, meta, progress_handler)
+        call = await self._prepare(name, arguments, meta, progress_handler, timeout)
         result = await call.run(timeout)
         if raise_on_error and result.is_error:
             raise result._error()
         return result
 
+    async def validate_arguments(
+        self, name: str, arguments: Arguments | None = None
+    ) -> list[ArgumentViolation]:
+        """The ways in which arguments break a tool's input schema. The tool is not called."""
+        if tool := await self._requester.tool(name):
+            return violations_of(tool, _as_object(arguments))
+        hint = suggestion(str(name), [listed.name for listed in await self.list_tools()])
+        raise UsageError(f"The server lists no tool {brief(name)}.{hint}")
+
     async def start_task(
         self, name: str, arguments: Arguments | None = None, *, meta: Arguments | None = None
     ) -> Task:
         """Call a tool as a task, and return as soon as the server has accepted it."""
-        return await (await self._prepare(name, arguments, meta, None)).start_task(None)
+        return await (await self._prepare(name, arguments, meta, None, None)).start_task(None)
 
     async def read_resource(self, uri: str) -> list[views.ResourceContents]:
         result = await self._requester.converse("resources/read", {"uri": str(uri)})
@@ -238,6 +256,7 @@ class Client:
         The reply's `message` is None if the server ignores it. Over HTTP, `headers` are added to
         the usual ones, and a value of None removes one.
         """
+        check_headers({k: "" if v is None else v for k, v in _as_object(headers).items()})
         data = message.encode(errors="surrogatepass") if isinstance(message, str) else message
         return await self._requester.session.provoke(data, headers=headers)
 
@@ -260,8 +279,10 @@ class Client:
 
     async def _connect(self) -> None:
         session = Session(self._target, timeout=self._timeout, answers=self._answers)
-        self._recorder, self._loop = session.recorder, asyncio.get_running_loop()
+        self._recorder = session.recorder
         requester = Requester(session, validate=self._validate)
+        if self._supervisor:
+            self._supervisor.watch(requester)
         if self._log_handler:
             session.callbacks.observers.append(lambda message: self._log(session, message))
         await session.open(self._wanted)
@@ -285,13 +306,20 @@ class Client:
         arguments: Arguments | None,
         meta: Arguments | None,
         progress_handler: ProgressHandler | None,
+        timeout: float | None,
     ) -> Call:
         if not isinstance(name, str):
             raise UsageError(f"A tool's name is a string, not {name!r}.")
         requester = self._requester
         params = {"name": name, "arguments": _as_object(arguments), "_meta": _as_object(meta)}
-        handler = progress_handler or self._progress_handler
+        handler = _checked_handler("progress_handler", progress_handler) or self._progress_handler
         return Call(requester, await requester.tool(name), params, handler)
+
+
+def _checked_handler(name: str, handler: Handler) -> Handler:
+    if handler is not None and not callable(handler):
+        raise UsageError(f"{name} must be a function, not {handler!r}.")
+    return handler
 
 
 def _as_object(value: object) -> Object:

@@ -1,19 +1,22 @@
 """Requests that end in a sound result or an exception."""
 
+import asyncio
+import json
 from typing import TYPE_CHECKING
 
 from mcpjig._client.answers import ARGUMENT_FOR
 from mcpjig._client.connection import malformed
 from mcpjig._client.session import Session
-from mcpjig._errors import ProtocolError, RpcError, TransportError
-from mcpjig._protocol import strict_json
-from mcpjig._protocol.headers import SESSION
-from mcpjig._protocol.jsonrpc import METHOD_NOT_FOUND, Object, dig, object_at
+from mcpjig._errors import ProtocolError, RequestTimeout, RpcError, TransportError
+from mcpjig._protocol import meta
+from mcpjig._protocol.headers import SESSION, annotation_flaws
+from mcpjig._protocol.jsonrpc import HEADER_MISMATCH, METHOD_NOT_FOUND, Object, dig, object_at
 from mcpjig._protocol.limits import MAX_INPUT_ROUNDS
 from mcpjig._protocol.listings import TOOLS, Listed
 from mcpjig._protocol.quoting import brief, excerpt
 from mcpjig._protocol.shape import Violation
 from mcpjig._protocol.shapes import result_violations
+from mcpjig._schema.walking import subschemas
 from mcpjig._transport.seam import Headers, Reply, label
 
 if TYPE_CHECKING:
@@ -21,15 +24,17 @@ if TYPE_CHECKING:
 
 # The specification tells clients how to read a result without these, so they are left to `check`.
 _TOLERATED_IF_MISSING = (("resultType",), ("ttlMs",), ("cacheScope",))
-_RESULT_TYPES = (None, "complete", "input_required", "task")
+_MAY_ASK_FOR_INPUT = ("tools/call", "prompts/get", "resources/read")
 
 
 class Requester:
     def __init__(self, session: Session, *, validate: bool) -> None:
         self.session = session
-        self._validate = validate
+        self.validate = validate
         self._tools: dict[str, Object] | None = None
+        self._listing = asyncio.Lock()
         self._output_schemas: dict[str, Schema] = {}
+        self._unfit_for_http: dict[str, str] = {}
         session.callbacks.observers.append(self._forget_changed_tools)
 
     async def request(
@@ -54,19 +59,20 @@ class Requester:
     ) -> Object:
         """A request, repeated with our answers for as long as the server asks for input."""
         result = await self.request(method, params, timeout=timeout, headers=headers)
-        for _ in range(MAX_INPUT_ROUNDS):
-            if result.get("resultType") != "input_required":
-                return result
+        rounds = 0
+        while result.get("resultType") == "input_required":
+            if (rounds := rounds + 1) > MAX_INPUT_ROUNDS:
+                raise ProtocolError(
+                    f"{label(method, params)} still asks for input after {MAX_INPUT_ROUNDS} "
+                    "rounds, which is the limit."
+                )
             again = dict(params)
             if asked := object_at(result, "inputRequests"):
-                again["inputResponses"] = await self.answer_all(asked)
+                again["inputResponses"] = await self._answer_in_time(asked, timeout)
             if result.get("requestState") is not None:
                 again["requestState"] = result["requestState"]
             result = await self.request(method, again, timeout=timeout, headers=headers)
-        raise ProtocolError(
-            f"{label(method, params)} still asks for input after {MAX_INPUT_ROUNDS} rounds, "
-            "which is the limit."
-        )
+        return result
 
     async def answer_all(self, input_requests: Object) -> Object:
         responses = {}
@@ -93,17 +99,23 @@ class Requester:
             raise ProtocolError(f"{kind.method} does not end: {pages.endless}.")
         if kind is TOOLS:
             self._remember(pages.items)
+            for problem in self._unfit_for_http.values():
+                raise ProtocolError(problem)
         return pages.items
 
-    async def tool(self, name: str) -> Object | None:
+    async def tool(self, name: str, *, timeout: float | None = None) -> Object | None:
         """A tool's definition, which says how to call it and how to read its result."""
-        if self._tools is None or name not in self._tools:
-            self._remember((await self.session.walk(TOOLS)).items)
+        if name not in (self._tools or ()):
+            async with self._listing:
+                if name not in (self._tools or ()):
+                    self._remember((await self.session.walk(TOOLS, timeout=timeout)).items)
+        if name in self._unfit_for_http:
+            raise ProtocolError(self._unfit_for_http[name])
         return (self._tools or {}).get(name)
 
     def check_output(self, tool: Object | None, result: Object) -> None:
         """Raise if a tool's successful result breaks its output schema."""
-        if not (self._validate and tool and "outputSchema" in tool) or result.get("isError"):
+        if not (self.validate and tool and "outputSchema" in tool) or result.get("isError"):
             return
         if not self.session.revision.structured_output:
             return
@@ -119,31 +131,45 @@ class Requester:
             flaw = f"its structuredContent does not fit the tool's outputSchema: {mismatches[0]}"
         else:
             return
-        sent = strict_json.encode(result)
+        sent = json.dumps(result, ensure_ascii=False).encode(errors="backslashreplace")
         raise malformed(f"tools/call {brief(name)}", flaw, sent, self.session.recorder)
 
     def result_of(self, reply: Reply, method: str, params: Object | None = None) -> Object:
         self.session.callbacks.raise_unclaimed()
-        flaw = reply.flaw if self._validate else ""
+        flaw = reply.flaw if self.validate else ""
         result = reply.result
         if result is not None and not flaw:
-            flaw = self._shape_flaw(result, method, params) if self._validate else ""
+            flaw = self._shape_flaw(result, method, params) if self.validate else ""
             if not flaw:
                 return result
         elif self._session_has_ended(reply) or reply.message is None:
             raise self._no_response(reply, label(method, params))
         elif reply.error and not flaw:
             code, message = reply.error.get("code", 0), str(reply.error.get("message"))
+            if code == HEADER_MISMATCH:
+                self._tools = None  # A tool may have changed which of its arguments are mirrored.
             redacted = self.session.recorder.redactor.text(message)
             raise RpcError(code, redacted, reply.error.get("data"))
         flaw = flaw or "its result is not an object"
         raise malformed(label(method, params), flaw, reply.raw, self.session.recorder)
 
+    async def _answer_in_time(self, input_requests: Object, timeout: float | None) -> Object:
+        timeout = self.session.deadline(timeout)
+        try:
+            async with asyncio.timeout(timeout) as deadline:
+                return await self.answer_all(input_requests)
+        except TimeoutError:
+            if not deadline.expired():
+                raise
+            raise RequestTimeout(f"A callback gave no answer within {timeout:g} s.") from None
+
     def _shape_flaw(self, result: Object, method: str, params: Object | None) -> str:
         revision = self.session.revision
-        if revision.stateless and result.get("resultType") not in _RESULT_TYPES:
-            return f"its resultType {brief(result['resultType'])} is not one that we declared"
-        for violation in result_violations(revision, method, result, params=params):
+        if revision.stateless and not _may_come(kind := result.get("resultType"), method, params):
+            return f"its resultType {brief(kind)} is not one that this request allows"
+        # The only tasks that a client starts are tool calls.
+        judged_as = "tools/call" if method == "tasks/result" else method
+        for violation in result_violations(revision, judged_as, result, params=params):
             if not _is_tolerated(violation, result):
                 return f"/result{violation}"
         return ""
@@ -162,10 +188,25 @@ class Requester:
     def _remember(self, tools: list[Object]) -> None:
         self._tools = {tool["name"]: tool for tool in tools if isinstance(tool.get("name"), str)}
         self._output_schemas.clear()
+        if self._validate and self.session.mirrors_headers:
+            self._unfit_for_http = {
+                name: f"Clients over HTTP must drop the tool {brief(name)}: {flaw}."
+                for name, tool in self._tools.items()
+                if (flaw := next(annotation_flaws(subschemas(tool.get("inputSchema"))), ""))
+            }
 
     def _forget_changed_tools(self, notification: Object) -> None:
         if notification["method"] == "notifications/tools/list_changed":
             self._tools = None
+
+
+def _may_come(result_type: object, method: str, params: Object | None) -> bool:
+    if result_type == "input_required":
+        return method in _MAY_ASK_FOR_INPUT
+    if result_type == "task":
+        declared = object_at(params, "_meta", meta.CLIENT_CAPABILITIES, "extensions")
+        return meta.TASKS_EXTENSION in declared
+    return result_type in (None, "complete")
 
 
 def _is_tolerated(violation: Violation, result: Object) -> bool:

@@ -62,6 +62,7 @@ class Session:
         self.recorder.redactor.learn(secrets_of(target))
         self.callbacks = Callbacks(lambda failure: self.connection.interrupt(failure))
         self.next_id = itertools.count(1).__next__
+        self.closed = False
         self._host: Host | None = None
 
     @property
@@ -71,6 +72,11 @@ class Session:
     @property
     def capabilities(self) -> Object:
         return object_at(self.greeting.result, "capabilities")
+
+    @property
+    def mirrors_headers(self) -> bool:
+        """Whether parts of each request are repeated in HTTP headers."""
+        return self.recorder.transport == "http" and self.revision.stateless
 
     async def open(self, wanted: Span = revisions.ALL, *, timeout: float | None = None) -> None:
         """Connect, and agree on the newest of the `wanted` revisions that the server speaks."""
@@ -103,8 +109,11 @@ class Session:
         except TimeoutError:
             late = f"The server sent no endpoint event within {timeout:g} s."
             raise TransportError(late) from None
+        except TransportError as error:
+            raise TransportError(self.recorder.redactor.text(str(error))) from None
 
     async def close(self) -> None:
+        self.closed = True
         self.callbacks.cancel()
         try:
             if hasattr(self, "connection"):
@@ -147,7 +156,12 @@ class Session:
     ) -> Reply:
         timeout = self.deadline(timeout)
         outgoing = self.post(message, timeout=timeout, headers=headers, invalid=invalid)
-        return await self.connection.wait(outgoing)
+        try:
+            return await self.connection.wait(outgoing)
+        except TransportError:
+            if self._host and (how := await self._host.ending()):
+                raise TransportError(self.connection.describe(f"{how}.", outgoing)) from None
+            raise
 
     async def ask(self, method: str, params: Object | None = None) -> Reply:
         return await self.send(self.build(method, params))
@@ -181,11 +195,12 @@ class Session:
             self.connection.abandon(outgoing)
         return await self.connection.wait(outgoing)
 
-    async def walk(self, kind: Listed) -> Pages:
+    async def walk(self, kind: Listed, *, timeout: float | None = None) -> Pages:
         replies, items, cursors = [], [], Cursors()
         params: Object | None = None
         while True:
-            replies.append(reply := await self.ask(kind.method, params))
+            reply = await self.send(self.build(kind.method, params), timeout=timeout)
+            replies.append(reply)
             items += jsonrpc.objects_at(reply.result, kind.key)
             cursor = cursors.after(reply.result or {})
             if cursor is None:

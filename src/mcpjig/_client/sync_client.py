@@ -186,6 +186,7 @@ class SyncClient:
     list_resource_templates = _blocking(Client.list_resource_templates)
     list_prompts = _blocking(Client.list_prompts)
     call_tool = _blocking(Client.call_tool)
+    validate_arguments = _blocking(Client.validate_arguments)
     read_resource = _blocking(Client.read_resource)
     get_prompt = _blocking(Client.get_prompt)
     complete = _blocking(Client.complete)

@@ -9,6 +9,7 @@ from mcpjig._protocol.content import text_of
 from mcpjig._protocol.jsonrpc import Object, dig, object_at, objects_at
 from mcpjig._protocol.quoting import printable
 from mcpjig._protocol.strict_json import decode
+from mcpjig._transcript.redaction import Redactor
 
 _BARE_WRAPPER_KEYWORDS = {"type", "properties", "required", "$defs", "$schema"}
 
@@ -21,14 +22,14 @@ class ToolResult:
     structured_content: Any = None
     """Exactly as it was sent."""
     is_error: bool = False
-    raw: Object = field(default_factory=dict, compare=False)
+    raw: Object = field(default_factory=dict, compare=False, repr=False)
     """The whole result, as it was on the wire."""
-    progress: list[Progress] = field(default_factory=list, compare=False)
-    logs: list[LogMessage] = field(default_factory=list, compare=False)
+    progress: list[Progress] = field(default_factory=list, compare=False, repr=False)
+    logs: list[LogMessage] = field(default_factory=list, compare=False, repr=False)
     """The log messages that arrived while the call ran."""
-    elicitations: list[ElicitationRequest] = field(default_factory=list, compare=False)
+    elicitations: list[ElicitationRequest] = field(default_factory=list, compare=False, repr=False)
     """What the server asked of the user while the call ran."""
-    _tool: Object | None = field(default=None, compare=False)
+    _tool: Object | None = field(default=None, compare=False, repr=False)
 
     @property
     def meta(self) -> Object | None:
@@ -60,7 +61,8 @@ class ToolResult:
         return f"ToolResult({', '.join(shown)})"
 
     def _error(self) -> ToolError:
-        return ToolError(printable(self.text) or "The tool failed, and gave no text.")
+        text = printable(self._redactor.text(self.text))
+        return ToolError(text or "The tool failed, and gave no text.")
 
     def _shows_wrapper(self) -> bool:
         schema = object_at(self._tool, "outputSchema")
@@ -83,7 +85,7 @@ class ToolResult:
         return inner in (self.text, parsed)
 
 
-def from_wire(result: Object, tool: Object | None, **heard: Any) -> ToolResult:
+def from_wire(result: Object, tool: Object | None, redactor: Redactor, **heard: Any) -> ToolResult:
     """`heard` holds the progress, logs and elicitations of the call."""
     return ToolResult(
         content=[Content(block) for block in objects_at(result, "content")],
@@ -91,5 +93,6 @@ def from_wire(result: Object, tool: Object | None, **heard: Any) -> ToolResult:
         is_error=result.get("isError") is True,
         raw=result,
         _tool=tool,
+        _redactor=redactor,
         **heard,
     )

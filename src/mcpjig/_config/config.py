@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mcpjig import _files
-from mcpjig._config.servers import Server, read_server
+from mcpjig._config.servers import TRANSPORTS, Server, read_server
 from mcpjig._config.table import Table
 from mcpjig._errors import UsageError
 from mcpjig._protocol import revisions, strict_json
@@ -19,6 +19,16 @@ FILE_NAME = "mcpjig.toml"
 
 
 @dataclass(frozen=True, kw_only=True)
+class PytestSettings:
+    """What the tests run on. What is empty is left to the server."""
+
+    servers: tuple[str, ...] = ()
+    transports: tuple[str, ...] = ()
+    revisions: tuple[str, ...] = ()
+    timeout: float = 30.0
+
+
+@dataclass(frozen=True, kw_only=True)
 class Config:
     path: Path | None = None
     servers: Mapping[str, Server] = field(default_factory=dict)
@@ -26,6 +36,7 @@ class Config:
     """Arguments that are known to work, by tool."""
     check: Mapping[str, Any] = field(default_factory=dict)
     """Keyword arguments of `check`."""
+    pytest: PytestSettings = PytestSettings()
 
     def server(self, name: str | None = None) -> Server:
         """The server of that name, or without a name the only one."""
@@ -69,12 +80,13 @@ def load(path: Path) -> Config:
         if "mcpjig" not in table.table("tool").values:
             return Config()
         table = table.table("tool").table("mcpjig")
-    servers = table.only("servers", "arguments", "check").table("servers")
+    servers = table.only("servers", "arguments", "check", "pytest").table("servers")
     return Config(
         path=path,
         servers={name: read_server(servers, name) for name in servers.values},
         arguments=_read_arguments(table.table("arguments")),
         check=_read_check(table.table("check")),
+        pytest=_read_pytest(table.table("pytest"), list(servers.values)),
     )
 
 
@@ -94,6 +106,18 @@ def _read_arguments(table: Table) -> dict[str, Object]:
             problem = "holds a date, a time, inf or nan, which JSON lacks. Put it in quotes."
             raise table.error(tool, problem) from None
     return arguments
+
+
+def _read_pytest(table: Table, servers: list[str]) -> PytestSettings:
+    table.only("servers", "transports", "revisions", "timeout")
+    if table.strings("servers") and not servers:
+        raise table.error("servers", "names a server, but there is no [servers.NAME] table.")
+    return PytestSettings(
+        servers=table.strings("servers", servers),
+        transports=table.strings("transports", TRANSPORTS),
+        revisions=table.strings("revisions", [revision.name for revision in revisions.ALL]),
+        timeout=table.number("timeout") or PytestSettings.timeout,
+    )
 
 
 def _read_check(table: Table) -> dict[str, Any]:

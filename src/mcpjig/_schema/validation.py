@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
@@ -11,7 +11,7 @@ from jsonschema_rs import ValidationErrorKind as Kind
 
 from mcpjig._protocol.quoting import brief, excerpt, listed, pointer
 from mcpjig._schema.bundling import Bundle
-from mcpjig._schema.dialects import GUESSES, MASK, declared_dialect, located, tamed
+from mcpjig._schema.dialects import GUESSES, MASK, Dialect, declared_dialect, located, tamed
 from mcpjig._schema.effort import affordable_errors
 from mcpjig._schema.patterns import unguarded
 from mcpjig._schema.walking import Path, References
@@ -26,6 +26,8 @@ class Mismatch:
     path: Path
     keyword: str
     message: str
+    members: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    """The members that the object at `path` lacks, or must not have."""
 
     def __str__(self) -> str:
         return f"{excerpt(pointer(self.path))}: {self.message}" if self.path else self.message
@@ -49,6 +51,10 @@ class Schema:
     def usable(self) -> bool:
         """False if the schema is invalid, refers to what it lacks, or is too costly to apply."""
         return self._compiled is not None
+
+    @property
+    def dialect(self) -> Dialect:
+        return self._dialects[0]
 
     @property
     def size(self) -> int:
@@ -149,7 +155,17 @@ def _closest(branches: list[list[_Cause]], depth: int) -> list[_Cause]:
 
 def _mismatch(cause: _Cause, value: object) -> Mismatch:
     path, found = located(value, tuple(cause[0].instance_path))
-    return Mismatch(path, cause[0].kind.name, _message(cause, brief(found, 60)))
+    kind = cause[0].kind
+    return Mismatch(path, kind.name, _message(cause, brief(found, 60)), _members(kind))
+
+
+def _members(kind: object) -> tuple[str, ...]:
+    match kind:
+        case Kind.Required(name):
+            return (str(name),)
+        case Kind.AdditionalProperties(names) | Kind.UnevaluatedProperties(names):
+            return tuple(names)
+    return ()
 
 
 def _message(cause: _Cause, found: str) -> str:

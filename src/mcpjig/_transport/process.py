@@ -13,7 +13,7 @@ from mcpjig._transcript.events import Exit, StdinClosed
 from mcpjig._transcript.lines import exit_phrase
 from mcpjig._transcript.recorder import Recorder
 from mcpjig._transport.process_tree import MARKER, SPAWN_OPTIONS, ProcessTree
-from mcpjig._transport.targets import Stdio, environment_of, words_of
+from mcpjig._transport.targets import Launched, Stdio, environment_of, words_of
 
 # A Python server needs about a second to shut down on a busy machine.
 EOF_GRACE = 3.0
@@ -45,8 +45,11 @@ class Process(asyncio.SubprocessProtocol):
         self._ended: asyncio.Future[None] = self._loop.create_future()
 
     async def start(self, target: Stdio) -> None:
+        self._recorder.process_began = self._recorder.count
         program, *arguments = words_of(target)
         environment = environment_of(target) | {MARKER: self._marker}
+        if isinstance(target, Launched) and await target.launch(self, target, environment):
+            return
         if sys.platform == "win32":
             # CreateProcess ignores PATHEXT, so it would not find npx.cmd.
             program = shutil.which(program, path=environment.get("PATH")) or program
@@ -55,7 +58,8 @@ class Process(asyncio.SubprocessProtocol):
                 lambda: self, program, *arguments, env=environment, cwd=target.cwd, **SPAWN_OPTIONS
             )
         except (OSError, ValueError) as error:
-            raise TransportError(_why_not_started(program, target, error)) from None
+            why = _why_not_started(program, target, error)
+            raise TransportError(self._recorder.redactor.text(why)) from None
 
     def write(self, data: bytes) -> None:
         if not self._stdin.is_closing():

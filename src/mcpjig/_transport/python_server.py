@@ -86,9 +86,11 @@ def _import(source: str, folder: Path) -> ModuleType:
     # A file in a package is imported as part of it, so that its relative imports work.
     root = next(parent for parent in path.parents if not (parent / "__init__.py").exists())
     name = ".".join(path.relative_to(root).with_suffix("").parts)
-    sys.path.insert(0, str(root))
+    if sys.path[:1] != [str(root)]:
+        sys.path.insert(0, str(root))
     if root != path.parent:
-        sys.path.append(str(path.parent))
+        if str(path.parent) not in sys.path:
+            sys.path.append(str(path.parent))
         return importlib.import_module(name)
     loaded = sys.modules.get(name)
     if loaded and getattr(loaded, "__file__", None) == str(path):

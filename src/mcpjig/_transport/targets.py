@@ -3,7 +3,7 @@
 import os
 import shlex
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any, get_args
@@ -44,14 +44,26 @@ class Stdio:
         if not isinstance(words, list | tuple) or not words:
             raise UsageError(
                 f"Stdio takes a command as a list of words, such as ['node', 'server.js'], "
-                f"not {words!r}."
+                f"not {_shown(words)}."
             )
-        for word in [*words, *self.env, *self.env.values()]:
-            if not isinstance(word, str | os.PathLike) or "\0" in os.fspath(word):
+        if not isinstance(self.env, Mapping):
+            raise UsageError("env takes a dict, such as {'PORT': '8000'}.")
+        for word in [*words, *self.env]:
+            if not _is_text(word):
                 raise UsageError(f"A command's words and variables must be text, not {word!r}.")
+        for name, value in self.env.items():
+            if not _is_text(value):
+                raise UsageError(f"The value of the variable {name} must be text.")
 
     def __repr__(self) -> str:
         return f"Stdio({describe(self)!r})"
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Launched(Stdio):
+    """A command that `launch(protocol, target, environment)` starts sooner, unless it says no."""
+
+    launch: Callable[[Any, Stdio, dict[str, str]], Awaitable[bool]] = field(compare=False)
 
 
 @dataclass(frozen=True, repr=False)
@@ -74,11 +86,13 @@ class Http:
     def __post_init__(self) -> None:
         for url in (self.url, self.proxy) if self.proxy else (self.url,):
             _check_url(url)
-        for name, value in headers_of(self).items():
-            if not is_token(name):
-                raise UsageError(f"{name!r} is not a valid header name.")
-            if not (isinstance(value, str) and value.replace("\t", " ").isprintable()):
-                raise UsageError(f"The value of the header {name} must be text on one line.")
+        if not isinstance(self.headers, Mapping):
+            raise UsageError("headers takes a dict, such as {'X-Team': 'search'}.")
+        if not isinstance(self.token, str | None):
+            raise UsageError(f"A token is text, not {type(self.token).__name__}.")
+        check_headers(headers := headers_of(self))
+        if "@" in urlsplit(self.url).netloc and "authorization" in map(str.lower, headers):
+            raise UsageError("Give credentials either in the URL or as a token or header.")
 
     def __repr__(self) -> str:
         return f"Http({describe(self)!r})"
@@ -103,10 +117,18 @@ class InMemory:
 Target = Stdio | Http | Hosted | InMemory
 
 
+class Provider:
+    """Something that stands for a target wherever one is taken, such as `jig_target`."""
+
+    target: Target
+
+
 def as_target(value: object) -> Target:
     """The target that a user means by a URL, a Python file or module, or a server object."""
     if isinstance(value, Stdio | Http | Hosted | InMemory):
         return value
+    if isinstance(value, Provider):
+        return value.target
     if isinstance(value, str) and "://" in value:
         return Http(value)
     if isinstance(value, str | os.PathLike) and python_server.is_reference(os.fspath(value)):
@@ -114,7 +136,7 @@ def as_target(value: object) -> Target:
     if python_server.is_server(value):
         return InMemory(value)
     raise UsageError(
-        f"Cannot connect to {value!r}. Give a URL, 'server.py[:attr]', 'module:attr', "
+        f"Cannot connect to {_shown(value)}. Give a URL, 'server.py[:attr]', 'module:attr', "
         "Stdio([command, ...]), Http(url), or a server object of mcp or fastmcp."
     )
 
@@ -164,6 +186,14 @@ def headers_of(target: Http) -> dict[str, str]:
     return {**target.headers, **bearer}
 
 
+def check_headers(headers: Mapping[str, str]) -> None:
+    for name, value in headers.items():
+        if not is_token(name):
+            raise UsageError(f"{_shown(name)} is not a valid header name.")
+        if not (isinstance(value, str) and value.replace("\t", " ").isprintable()):
+            raise UsageError(f"The value of the header {name} must be text on one line.")
+
+
 def secrets_of(target: Target) -> list[str]:
     match target:
         case Stdio():
@@ -204,5 +234,16 @@ def _check_url(url: object) -> None:
             return
     except ValueError:
         pass
-    shown = redaction.Redactor().text(repr(url))
-    raise UsageError(f"{shown} is not a URL such as http://127.0.0.1:8000/mcp.")
+    raise UsageError(f"{_shown(url)} is not a URL such as http://127.0.0.1:8000/mcp.")
+
+
+def _is_text(value: object) -> bool:
+    return isinstance(value, str | os.PathLike) and "\0" not in os.fspath(value)
+
+
+def _shown(mistake: object) -> str:
+    """What was given in place of a target, which may be a command with secrets in it."""
+    redactor = redaction.Redactor()
+    words = mistake if isinstance(mistake, list | tuple) else [mistake]
+    redactor.learn(redaction.secrets_in_command([str(word) for word in words]))
+    return redactor.text(repr(mistake))

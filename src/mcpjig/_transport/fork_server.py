@@ -1,0 +1,204 @@
+"""A script: the parent that a Python server's processes are forked from.
+
+`python fork_server.py CONTROL_FD MARKER_NAME`. It imports nothing of mcpjig, so that it runs in any
+interpreter, and nothing of the user's. It starts bare. Each child reports the modules of the SDK
+that it had to import, and the parent imports those before it forks the next.
+
+A request is one byte on the control socket with four descriptors: stdin, stdout, stderr and a
+socket. On that socket, a line of JSON is answered with `pid N`. An empty line then lets the child
+run, and `exit N` tells of its end.
+"""
+
+import sys
+
+if __name__ == "__main__" and not getattr(sys.flags, "safe_path", False):
+    del sys.path[0]  # This folder has modules named like the standard library's.
+
+import contextlib
+import ctypes
+import gc
+import importlib
+import importlib.machinery
+import json
+import os
+import runpy
+import select
+import signal
+import socket
+import threading
+import types
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+# The SDKs, and what they import only once they serve.
+_SDK_PACKAGES = frozenset(
+    {
+        *("fastmcp", "mcp", "mcp_types"),
+        *("anyio", "asyncio", "beartype", "docket", "griffe", "httptools", "httpx", "httpx2"),
+        *("jsonref", "jsonschema", "key_value", "opentelemetry", "pydantic", "pydantic_core"),
+        *("pydantic_settings", "rich", "sse_starlette", "starlette", "uvicorn", "websockets"),
+    }
+)
+_EARLY_PREFIXES = (
+    *("PYTHON", "FASTMCP", "MCP_", "PYDANTIC", "OTEL_", "DOCKET_", "BEARTYPE", "COV", "SSL_"),
+    *("LANG", "LC_", "LD_", "DYLD_", "XDG_", "PYENV_", "TERM", "TTY_"),
+)
+_EARLY_NAMES = ("HOME", "PATH", "TZ", "TMPDIR", "COLUMNS", "NO_COLOR", "FORCE_COLOR")
+
+
+def early_settings(environment: Mapping[str, str], folder: Path) -> dict[str, str]:
+    """What the interpreter and the SDK read as they load, and a fork so cannot change."""
+    settings = {
+        name: value
+        for name, value in environment.items()
+        if name.startswith(_EARLY_PREFIXES) or name in _EARLY_NAMES
+    }
+    with contextlib.suppress(OSError):
+        settings[".env"] = (folder / ".env").read_text(encoding="latin-1")
+    return settings | {".": str(folder)}
+
+
+class _ImportReporter:
+    """Tells the parent of each SDK import that would have gone the same way there."""
+
+    def __init__(self, pipe: int) -> None:
+        self._pipe = pipe
+        self._pipe_identity = os.fstat(pipe)
+        self._settings = early_settings(os.environ, Path.cwd())
+        self._parents_path = list(sys.path)
+        self._faithful = True
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if self._faithful and name.partition(".")[0] in _SDK_PACKAGES:
+            with contextlib.suppress(OSError):
+                self._faithful = self._is_as_in_parent(name)
+                if self._faithful:
+                    os.write(self._pipe, f"{name}\n".encode())
+
+    def _is_as_in_parent(self, name: str) -> bool:
+        find = importlib.machinery.PathFinder.find_spec
+        return (
+            os.path.samestat(os.fstat(self._pipe), self._pipe_identity)
+            and early_settings(os.environ, Path.cwd()) == self._settings
+            and ("." in name or find(name) == find(name, self._parents_path))
+        )
+
+
+class _Parent:
+    def __init__(self, control: int) -> None:
+        self._control = socket.socket(fileno=control)
+        self._children: dict[int, socket.socket] = {}
+        self._reported = b""
+        self._reports, self.reporting = os.pipe()
+        self._wakeups, self._waking = os.pipe()
+        for end in (self.reporting, self._waking):
+            os.set_blocking(end, False)
+        signal.set_wakeup_fd(self._waking, warn_on_full_buffer=False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+
+    def serve(self) -> list[int]:
+        """Returns only in a child, with the descriptors of its request."""
+        while True:
+            ready, _, _ = select.select([self._control, self._reports, self._wakeups], [], [])
+            if self._wakeups in ready:
+                os.read(self._wakeups, 4096)
+                self._reap()
+            if self._reports in ready:
+                self._reported += os.read(self._reports, 2**16)
+            elif self._control in ready:
+                asked, descriptors, _, _ = socket.recv_fds(self._control, 1, 4)
+                if not asked:
+                    os._exit(0)
+                self._warm()
+                if not (pid := os.fork()):
+                    self._disown()
+                    return descriptors
+                self._children[pid] = socket.socket(fileno=descriptors.pop())
+                for descriptor in descriptors:
+                    os.close(descriptor)
+
+    def _warm(self) -> None:
+        *names, self._reported = self._reported.split(b"\n")
+        for name in names:
+            with contextlib.suppress(ImportError):  # The child, too, only tried.
+                importlib.import_module(name.decode())
+        if threading.active_count() > 1:
+            sys.exit("An import started a thread, which a fork would lose.")
+        # Otherwise every child would walk these objects, and so copy their memory.
+        gc.freeze()
+
+    def _reap(self) -> None:
+        for child in list(self._children):
+            pid, status = os.waitpid(child, os.WNOHANG)
+            if pid:
+                with self._children.pop(pid) as asker, contextlib.suppress(OSError):
+                    asker.sendall(b"exit %d\n" % os.waitstatus_to_exitcode(status))
+
+    def _disown(self) -> None:
+        signal.set_wakeup_fd(-1)
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        for connection in (self._control, *self._children.values()):
+            connection.close()
+        for descriptor in (self._reports, self._wakeups, self._waking):
+            os.close(descriptor)
+
+
+def _become_server(descriptors: list[int], marker_name: str) -> list[str]:
+    """Take on what a cold start would have given this process. Returns Python's arguments."""
+    os.setsid()
+    with socket.socket(fileno=descriptors.pop()) as asker, asker.makefile("rb") as lines:
+        request: Any = json.loads(lines.readline())
+        for standard, descriptor in enumerate(descriptors):
+            os.dup2(descriptor, standard)
+            os.close(descriptor)
+        _rewrite_marker(marker_name, request["env"][marker_name])
+        for name in request["unset"]:
+            os.environ.pop(name, None)
+        os.environ.update(request["env"])
+        os.chdir(request["cwd"])
+        asker.sendall(b"pid %d\n" % os.getpid())
+        if not lines.readline():  # Only once it is watched over may it run the user's code.
+            os._exit(1)
+    return list(request["arguments"])
+
+
+def _rewrite_marker(name: str, marker: str) -> None:
+    """In place, since /proc shows only the first environment, also for descendants that fork."""
+    getenv = ctypes.CDLL(None).getenv
+    getenv.restype = ctypes.c_void_p
+    if len(os.environ[name]) == len(marker):
+        ctypes.memmove(getenv(name.encode()), marker.encode(), len(marker))
+
+
+def _run(arguments: list[str]) -> None:
+    """Do what `python SCRIPT ...` or `python -m MODULE ...` does."""
+    as_module = arguments[0] == "-m"
+    sys.orig_argv = [sys.executable, *arguments]
+    sys.argv[:] = arguments[as_module:]
+    script = Path(arguments[0]).absolute()
+    if not getattr(sys.flags, "safe_path", False):
+        sys.path.insert(0, str(Path.cwd() if as_module else script.resolve().parent))
+    main = sys.modules["__main__"] = types.ModuleType("__main__")
+    try:
+        if as_module:
+            runpy.run_module(arguments[1], run_name="__main__", alter_sys=True)
+        else:
+            main.__file__ = str(script)
+            exec(compile(script.read_bytes(), script, "exec", dont_inherit=True), vars(main))
+    except Exception as error:
+        assert error.__traceback__
+        own_frames = error.__traceback__.tb_next
+        sys.excepthook(type(error), error.with_traceback(own_frames), own_frames)
+        sys.exit(1)
+
+
+def main(control: str, marker_name: str) -> None:
+    parent = _Parent(int(control))
+    arguments = _become_server(parent.serve(), marker_name)
+    sys.meta_path.insert(0, _ImportReporter(parent.reporting))
+    _run(arguments)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

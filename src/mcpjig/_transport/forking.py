@@ -1,0 +1,222 @@
+"""Starting Python servers by forking a parent that has the SDK loaded already.
+
+Whenever a fork is not possible, the caller starts the process cold, so forking only saves time.
+"""
+
+import asyncio
+import contextlib
+import json
+import os
+import re
+import signal
+import socket
+import subprocess
+import threading
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+from mcpjig._transport import fork_server
+from mcpjig._transport.process_tree import MARKER, SPAWN_OPTIONS, ProcessTree
+from mcpjig._transport.targets import Hosted, Launched, Stdio, Target, python_reference, words_of
+
+# Each parent holds an SDK in memory, so idle ones beyond these few are ended.
+MAX_PARENTS = 4
+_PYTHON = re.compile(r"python[\d.]*")
+
+
+class Forks:
+    """The parents: one for each script, interpreter and set of early settings. Close it."""
+
+    def __init__(self) -> None:
+        self._parents: dict[str, _Parent] = {}
+        self._lock = threading.Lock()
+
+    def speed_up(self, target: Target) -> Target:
+        """The same target, forked if it is `python SCRIPT ...` or `python -m MODULE ...`."""
+        if isinstance(target, Hosted) and isinstance(run := self.speed_up(target.process), Stdio):
+            return replace(target, process=run)
+        if isinstance(target, Stdio) and hasattr(os, "fork") and _program_of(target):
+            return Launched(**(vars(target) | {"launch": self._launch}))
+        return target
+
+    def close(self) -> None:
+        while self._parents:
+            self._parents.popitem()[1].close()
+
+    async def _launch(
+        self, protocol: asyncio.SubprocessProtocol, target: Stdio, environment: dict[str, str]
+    ) -> bool:
+        folder = Path(target.cwd or "").absolute()
+        try:
+            parent = self._parent_for(target, environment, folder)
+        except OSError:
+            return False
+        return await parent.fork(protocol, words_of(target)[1:], environment, folder)
+
+    def _parent_for(self, target: Stdio, environment: dict[str, str], folder: Path) -> "_Parent":
+        settings = fork_server.early_settings(environment, folder)
+        key = json.dumps([_program_of(target), settings], sort_keys=True)
+        with self._lock:
+            parent = self._parents.pop(key, None)
+            idle = [key for key, other in self._parents.items() if not other.children]
+            if not parent and idle and len(self._parents) >= MAX_PARENTS:
+                self._parents.pop(idle[0]).close()
+            self._parents[key] = parent or _Parent(words_of(target)[0], environment, folder)
+            return self._parents[key]
+
+
+def _program_of(target: Stdio) -> list[str]:
+    """The words that decide what a Python command imports. None, for any other command."""
+    python, *arguments = words = words_of(target)
+    if not (arguments and _PYTHON.fullmatch(Path(python).name)):
+        return []
+    if python_reference(target) or (arguments[0] == "-m" and arguments[1:]):
+        return words[:3]
+    is_script = arguments[0].endswith(".py") and Path(target.cwd or "", arguments[0]).is_file()
+    return words[:2] if is_script else []
+
+
+class _Parent:
+    def __init__(self, python: str, environment: dict[str, str], folder: Path) -> None:
+        self.children: set[_Child] = set()
+        marker = os.urandom(len(environment[MARKER]) // 2).hex()
+        self._environment = environment | {MARKER: marker}
+        control, theirs = socket.socketpair()
+        with theirs, contextlib.ExitStack() as on_failure:
+            self._control = on_failure.enter_context(control)
+            # Pipes, because Python's streams remember what kind of file they started on.
+            self._process = subprocess.Popen(
+                [python, fork_server.__file__, str(theirs.fileno()), MARKER],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                pass_fds=[theirs.fileno()],
+                env=self._environment,
+                cwd=folder,
+                **SPAWN_OPTIONS,
+            )
+            on_failure.pop_all()
+        self._tree = ProcessTree(self._process.pid, marker)
+        self._printed = {1: b"", 2: b""}
+
+    async def fork(
+        self,
+        protocol: asyncio.SubprocessProtocol,
+        arguments: list[str],
+        environment: dict[str, str],
+        folder: Path,
+    ) -> bool:
+        request = {
+            "arguments": arguments,
+            "env": environment,
+            "unset": list(self._environment.keys() - environment.keys()),
+            "cwd": str(folder),
+        }
+        child = _Child(protocol, self.children)
+        try:
+            await child.start(self._control, request)
+            # What the imports printed is part of what a cold start would have printed.
+            for fd, pipe in ((1, self._process.stdout), (2, self._process.stderr)):
+                assert pipe
+                os.set_blocking(pipe.fileno(), False)
+                self._printed[fd] += pipe.read() or b""
+            await child.connect(self._printed)
+        except BaseException as failure:
+            child.close()
+            if isinstance(failure, OSError):
+                return False
+            raise
+        return True
+
+    def close(self) -> None:
+        with self._process, self._control:
+            self._tree.kill()
+
+
+class _Child(asyncio.SubprocessTransport):
+    """A forked process, as asyncio presents one that it started."""
+
+    def __init__(self, protocol: asyncio.SubprocessProtocol, family: set["_Child"]) -> None:
+        super().__init__()
+        self._protocol = protocol
+        self._family = family
+        self._loop = asyncio.get_running_loop()
+        self._resources = contextlib.ExitStack()
+        self._pipes: dict[int, IO[bytes]] = {}
+        self._heard = b""
+        self._returncode: int | None = None
+        family.add(self)
+
+    async def start(self, control: socket.socket, request: dict[str, Any]) -> None:
+        with contextlib.ExitStack() as sent:
+            theirs = []
+            for fd in range(3):
+                read, write = os.pipe()
+                ours, other, mode = (read, write, "rb") if fd else (write, read, "wb")
+                sent.callback(os.close, other)
+                self._pipes[fd] = self._resources.enter_context(os.fdopen(ours, mode, 0))
+                theirs.append(other)
+            news, their_news = socket.socketpair()
+            self._news = self._resources.enter_context(news)
+            socket.send_fds(control, [b"!"], [*theirs, sent.enter_context(their_news).fileno()])
+        self._news.setblocking(False)
+        await self._loop.sock_sendall(self._news, json.dumps(request).encode() + b"\n")
+        self._pid = await self._next_number(b"pid")
+
+    async def connect(self, printed: dict[int, bytes]) -> None:
+        self._stdin, _ = await self._loop.connect_write_pipe(asyncio.Protocol, self._pipes[0])
+        self._resources.callback(lambda: self._stdin.is_closing() or self._stdin.abort())
+        self._protocol.connection_made(self)
+        with contextlib.suppress(OSError):  # If it has died, `_await_exit` says so.
+            self._news.send(b"\n")
+        for fd in (1, 2):
+            if printed[fd]:
+                self._protocol.pipe_data_received(fd, printed[fd])
+            reader = partial(_Reader, self._protocol, fd)
+            transport, _ = await self._loop.connect_read_pipe(reader, self._pipes[fd])
+            self._resources.callback(transport.close)
+        self._resources.callback(asyncio.create_task(self._await_exit()).cancel)
+
+    def get_pid(self) -> int:
+        return self._pid
+
+    def get_returncode(self) -> int | None:
+        return self._returncode
+
+    def get_pipe_transport(self, fd: int) -> asyncio.BaseTransport | None:
+        return None if fd else self._stdin
+
+    def close(self) -> None:
+        self._family.discard(self)
+        self._resources.close()
+
+    async def _await_exit(self) -> None:
+        try:
+            self._returncode = await self._next_number(b"exit")
+        except OSError:
+            # Its parent is gone, so nobody can report its end. The protocol now kills it.
+            self._returncode = -signal.SIGKILL
+        self._protocol.process_exited()
+
+    async def _next_number(self, label: bytes) -> int:
+        while b"\n" not in self._heard:
+            if not (more := await self._loop.sock_recv(self._news, 64)):
+                raise ChildProcessError
+            self._heard += more
+        line, self._heard = self._heard.split(b"\n", 1)
+        if not line.startswith(label):
+            raise ChildProcessError
+        return int(line.removeprefix(label))
+
+
+class _Reader(asyncio.Protocol):
+    def __init__(self, protocol: asyncio.SubprocessProtocol, fd: int) -> None:
+        self._protocol, self._fd = protocol, fd
+
+    def data_received(self, data: bytes) -> None:
+        self._protocol.pipe_data_received(self._fd, data)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._protocol.pipe_connection_lost(self._fd, exc)
