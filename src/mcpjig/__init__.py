@@ -10,6 +10,8 @@ if _TYPE_CHECKING:
     from mcpjig._client.client import Client as Client
     from mcpjig._client.sync_client import SyncClient as SyncClient
     from mcpjig._client.tool_result import ToolResult as ToolResult
+    from mcpjig._drift.api import diff as diff
+    from mcpjig._drift.snapshot import Snapshot as Snapshot
     from mcpjig._errors import Error as Error
     from mcpjig._errors import ProtocolError as ProtocolError
     from mcpjig._errors import RequestTimeout as RequestTimeout
@@ -33,6 +35,7 @@ _HOMES = {
     "Report": "_report.model",
     "RequestTimeout": "_errors",
     "RpcError": "_errors",
+    "Snapshot": "_drift.snapshot",
     "Stdio": "_transport.targets",
     "SyncClient": "_client.sync_client",
     "ToolError": "_errors",
@@ -41,6 +44,7 @@ _HOMES = {
     "TransportError": "_errors",
     "UsageError": "_errors",
     "check": "_check.api",
+    "diff": "_drift.api",
 }
 
 if not _TYPE_CHECKING:

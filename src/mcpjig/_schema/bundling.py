@@ -27,8 +27,8 @@ _TARGET = "#/definitions/"
 _IN_PLACE = frozenset(
     {"allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependencies", "dependentSchemas"}
 )
-_APPLICATORS = (HOLDS_ONE | HOLDS_ARRAY | HOLDS_OBJECT) - {"$defs", "definitions", "contentSchema"}
-_ASSERTIONS = frozenset(
+APPLICATORS = (HOLDS_ONE | HOLDS_ARRAY | HOLDS_OBJECT) - {"$defs", "definitions", "contentSchema"}
+ASSERTIONS = frozenset(
     {"const", "dependentRequired", "enum", "multipleOf", "pattern", "required", "type"}
     | {"exclusiveMaximum", "exclusiveMinimum", "maximum", "minimum", "uniqueItems"}
     | {
@@ -60,7 +60,8 @@ class Bundle:
         copies = [copy for target in self._targets for _, copy in subschemas(target)]
         for copy in copies:
             self._span(copy, depth=0)
-        if sum(map(_drop_unreadable_patterns, copies)):
+        self.dropped_patterns = sum(map(_drop_unreadable_patterns, copies)) > 0
+        if self.dropped_patterns:
             for copy in copies:
                 _drop_negations(copy)
         for copy in copies:
@@ -93,9 +94,9 @@ class Bundle:
             raise ValueError("too many subschemas")
         copy: Object = {}
         for keyword, held in schema.items():
-            if keyword in _ASSERTIONS:
+            if keyword in ASSERTIONS:
                 copy[keyword] = held
-            elif keyword not in _APPLICATORS:
+            elif keyword not in APPLICATORS:
                 continue
             elif keyword in HOLDS_OBJECT and isinstance(held, dict):
                 names = map(tamed, held)

@@ -24,11 +24,12 @@ class Dialect:
             offline=True,
             validate_formats=False,
             mask=MASK,
-            pattern_options=jsonschema_rs.FancyRegexOptions(backtrack_limit=20_000),
+            pattern_options=PATTERN_OPTIONS,
         )
 
 
 MASK = "\0value\0"
+PATTERN_OPTIONS = jsonschema_rs.FancyRegexOptions(backtrack_limit=20_000)
 
 DRAFT_2020 = Dialect(
     "2020-12", "https://json-schema.org/draft/2020-12/schema", jsonschema_rs.Draft202012Validator

@@ -34,8 +34,13 @@ class Group:
     opening: str = "(?:"
 
 
-# A string stands for itself, and an anchor is the empty string.
-Term = str | Character | Repeat | Group
+@dataclass(frozen=True)
+class Anchor:
+    source: str
+
+
+# A string stands for itself.
+Term = str | Anchor | Character | Repeat | Group
 
 _DEEPEST = 100
 _LONG_TEXT = r"^(?=(?s:.){2000})|"
@@ -131,8 +136,8 @@ class _Reader:
         while not self._take(r"(?=\))|\Z"):
             if self._take(r"\|"):
                 branches.append([])
-            elif self._take(r"[$^]|\\[bB]"):
-                branches[-1].append("")
+            elif anchor := self._take(r"[$^]|\\[bB]"):
+                branches[-1].append(Anchor(anchor[0]))
             else:
                 branches[-1].append(self._repeated(self._atom(depth)))
         return Group(tuple(map(tuple, branches)), opening)
@@ -151,8 +156,8 @@ class _Reader:
             return self._character_class(opening[0])
         if self._take(r"\."):
             return Character(".", "")
-        if self._take(r"\\[AZz]"):
-            return ""
+        if anchor := self._take(r"\\[AZz]"):
+            return Anchor(anchor[0])
         return self._single()
 
     def _repeated(self, body: Term) -> Term:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from random import Random
 
-from mcpjig._schema.patterns import Character, Group, Repeat, Term, matches, parsed
+from mcpjig._schema.patterns import Anchor, Character, Group, Repeat, Term, matches, parsed
 
 _ALPHABET = string.ascii_lowercase + "1234567890" + string.ascii_uppercase + "_-+=!#%,:. é中αд😀"
 _LOOKAROUNDS = ("(?=", "(?!", "(?<=", "(?<!")
@@ -52,6 +52,8 @@ class _Speller:
         match term:
             case str():
                 return term
+            case Anchor():
+                return ""
             case Character():
                 options = _characters(term)
                 return options[self._choice(len(options))] if options else ""

@@ -1,0 +1,51 @@
+import shutil
+from pathlib import Path
+
+import click
+
+from mcpjig._cli import target as targets
+from mcpjig._cli.reporting import STDOUT, Reporting, with_reporting
+from mcpjig._drift import history
+from mcpjig._drift.api import as_snapshot, diff, names_a_server
+from mcpjig._errors import UsageError
+
+
+@click.command("diff", cls=targets.TargetCommand, epilog=targets.TARGET_HELP)
+@click.argument("old", metavar="OLD")
+@click.option(
+    "--against",
+    metavar="GIT_REF",
+    help="Read OLD as it is in this branch, tag or commit. TARGET is then OLD itself by default.",
+)
+@with_reporting
+@targets.timeout_option
+@targets.with_target
+def command(
+    aim: targets.Aim, old: str, against: str | None, reporting: Reporting, timeout: float
+) -> None:
+    """Show what changed since a snapshot, and prove what breaks.
+
+    OLD is a snapshot or a raw tools/list result. TARGET is another such file, or a server. Any
+    change fails the run; with --fail-on error, only a breaking one does.
+    """
+    alone = against is not None and not aim.words and aim.command is None
+    new = old if alone else _file(aim)
+    inputs = {Path(file).resolve() for file in (old, new) if file}
+    for _, path in reporting.files:
+        if path != STDOUT and Path(path).resolve() in inputs:
+            raise UsageError(f"The report would overwrite {path}, which is being compared.")
+    if against is None:
+        before = as_snapshot(old, "old", timeout)
+    else:
+        before = history.committed(Path(old), against)
+    after = new or aim.server().target()
+    reporting.conclude(diff(before, after, fail_on=reporting.fail_on or "note", timeout=timeout))
+
+
+def _file(aim: targets.Aim) -> str | None:
+    """The target's one word, if that means a file to compare and not a server."""
+    if len(aim.words) != 1 or aim.command is not None or any(aim.options.values()):
+        return None
+    (word,) = aim.words
+    runnable = not word.lower().endswith(".json") and shutil.which(word)
+    return None if runnable or word in aim.config.servers or names_a_server(word) else word

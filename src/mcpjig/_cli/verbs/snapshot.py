@@ -1,0 +1,30 @@
+from pathlib import Path
+
+import click
+
+from mcpjig import _files
+from mcpjig._cli import target as targets
+from mcpjig._cli.reporting import STDOUT
+from mcpjig._drift import snapshot as snapshots
+from mcpjig._drift.snapshot import Snapshot
+from mcpjig._protocol.quoting import counted
+from mcpjig._render.text import one_line
+
+
+@click.command("snapshot", cls=targets.TargetCommand, epilog=targets.TARGET_HELP)
+@click.option(
+    "-o", "--output", "file", required=True, metavar="FILE", help="Where to write. - is stdout."
+)
+@targets.timeout_option
+@targets.with_target
+def command(aim: targets.Aim, file: str, timeout: float) -> None:
+    """Save what a server offers, to compare later with diff. No tool is called."""
+    if file != STDOUT:
+        _files.check_writable(Path(file))
+    snapshot = Snapshot.take(aim.server().target(), timeout=timeout)
+    if file == STDOUT:
+        click.echo(snapshots.to_text(snapshot).encode(), nl=False)
+        return
+    snapshot.save(file)
+    held = f"{snapshots.contents(snapshot)}, {counted(len(snapshot.revisions), 'revision')}"
+    click.echo(f"Wrote {one_line(file)}: {held}.", err=True)

@@ -1,0 +1,220 @@
+"""The changes in the members of one object. Here judgement departs from strict containment.
+
+Nobody sends a member that was never declared, so declaring it narrows nothing. Somebody does rely
+on one that was declared, so dropping it breaks, even where the object is open.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from mcpjig._drift import rules
+from mcpjig._drift.forms import Form
+from mcpjig._drift.places import INPUT, Place
+from mcpjig._drift.renames import Traits, likely_renames, traits
+from mcpjig._drift.rules import Change
+from mcpjig._drift.values import key, quoted
+from mcpjig._drift.witnesses import ONE_OF_EACH_TYPE, Witnesses
+from mcpjig._protocol.jsonrpc import Object
+from mcpjig._protocol.quoting import brief, listed
+from mcpjig._schema.restating import CONSTRAINTS
+from mcpjig._schema.shapes import Shape
+
+Compare = Callable[[Place, list[Any], list[Any], bool], list[Change]]
+
+
+def is_open(schemas: Sequence[Any]) -> bool:
+    """Whether subschemas say nothing about a value."""
+    return all(s is True or (s is not False and CONSTRAINTS.isdisjoint(s)) for s in schemas)
+
+
+def compare_members(
+    place: Place,
+    sent: Form,
+    accepted: Form,
+    moved: set[str],
+    witnesses: Witnesses,
+    compare: Compare,
+) -> Iterator[Change]:
+    """`moved` are the names that other new forms declare, which are thus not gone."""
+    members = _Members(place, sent, accepted, witnesses, compare)
+    yield from members.removed(moved)
+    yield from members.required()
+    yield from members.added()
+    yield from members.kept()
+    yield from members.undeclared()
+
+
+class _Members:
+    def __init__(
+        self, place: Place, sent: Form, accepted: Form, witnesses: Witnesses, compare: Compare
+    ) -> None:
+        self._place, self._flow = place, place.flow
+        self._sent, self._accepted = sent, accepted
+        self._witnesses, self._compare = witnesses, compare
+        self._old, self._new = self._flow.sent_first(sent, accepted)
+        self._promised, self._needed = set(sent.required), set(accepted.required)
+        self._old_names, self._new_names = _names(self._old), _names(self._new)
+        self._gone = [name for name in self._old_names if name not in self._new_names]
+        self._come = [name for name in self._new_names if name not in self._old_names]
+        self._told: set[str] = set()
+        """The names whose absence needs no finding of its own."""
+
+    def removed(self, moved: set[str]) -> Iterator[Change]:
+        # A name that was only required, and no longer is, has merely become optional.
+        declared = set(self._old.declared)
+        gone = [name for name in self._gone if name not in moved and name in declared]
+        self._told.update(gone)
+        if len(gone) > 1 and not self._new_names:
+            names = listed(map(quoted, gone), 20)
+            witness = self._loss_witness(gone[0])
+            yield self._place.change(self._flow.removed, f"lost all it declared: {names}.", witness)
+            return
+        renames = likely_renames(_traits(self._old, gone), _traits(self._new, self._come))
+        for name in gone:
+            predicate, witness = "is gone", self._loss_witness(name)
+            if successor := renames.get(name):
+                predicate += f", probably renamed to {quoted(successor)}"
+                if self._flow is INPUT and successor in self._needed and witness is not None:
+                    self._told.add(successor)
+                    predicate += ", which is required"
+            if witness is None and self._flow is INPUT:
+                predicate += ". The schema still lets it through, but it may now be ignored"
+            yield self._at(name).change(self._flow.removed, f"{predicate}.", witness)
+
+    def _loss_witness(self, name: str) -> Any:
+        conditions: list[Object] = [{"required": [name]}]
+        if self._flow is not INPUT:
+            conditions = [{"properties": {name: False}}] if name in self._needed else []
+            conditions += [
+                {"required": [name], "properties": {name: {"const": value}}}
+                for value in (None, *ONE_OF_EACH_TYPE)
+            ]
+            refuser = {"properties": {name: {"allOf": self._accepted.of_property(name)}}}
+            needed = {"required": [name] if name in self._needed else []}
+            return self._witnesses.find(self._place, self._objects(conditions), refuser | needed)
+        return self._witnesses.find(self._place, self._objects(conditions))
+
+    def required(self) -> Iterator[Change]:
+        is_input = self._flow is INPUT
+        for name in sorted(self._needed - self._promised - self._told):
+            objects = self._objects([{"properties": {name: False}}])
+            witness = self._witnesses.find(self._place, objects)
+            if is_input:
+                rule = rules.ARGUMENT_REQUIRED
+                predicate = "is now required" if name in self._old_names else "is new and required"
+            else:
+                rule, predicate = rules.OUTPUT_FIELD_OPTIONAL, "may now be absent"
+            if witness is None:
+                rule = rules.UNDECIDED
+                predicate += ", and whether that breaks anything cannot be decided"
+            yield self._at(name).change(rule, f"{predicate}.", witness)
+        for name in sorted(self._promised - self._needed - self._told):
+            if is_input:
+                yield self._at(name).change(rules.ARGUMENT_OPTIONAL, "is now optional.")
+            elif name in self._old_names:
+                yield self._at(name).change(rules.OUTPUT_NARROWED, "is now always present.")
+
+    def added(self) -> Iterator[Change]:
+        for name in self._come:
+            at = self._at(name)
+            if self._flow is not INPUT and False in self._old.of_property(name):
+                witness = self._witnesses.find(self._place, self._objects([{"required": [name]}]))
+                rule = rules.UNDECIDED if witness is None else rules.OUTPUT_WIDENED
+                yield at.change(rule, "is new, where no other field was allowed.", witness)
+                continue
+            if self._flow is not INPUT or name not in self._needed:
+                descriptions = _shape(self._new, name).each("description")
+                told = f": {brief(descriptions[0], 2000)}" if descriptions else "."
+                adjectives = "new and optional" if self._flow is INPUT else "new"
+                yield at.change(self._flow.added, f"is {adjectives}{told}")
+            # In a map, the name already had a meaning.
+            if not is_open(self._old.of_property(name)) and False not in self._old.of_property(
+                name
+            ):
+                yield from (c for c in self._member(name) if _breaks(c))
+
+    def kept(self) -> Iterator[Change]:
+        for name in self._old_names:
+            if name in self._new_names or name not in self._told:
+                yield from self._member(name)
+
+    def undeclared(self) -> Iterator[Change]:
+        """What the two forms say about every other name."""
+        ours, theirs = self._sent, self._accepted
+        sent, accepted = (form.each("additionalProperties") for form in (ours, theirs))
+        yield from self._patterned()
+        if False in sent and False in accepted:
+            return
+        if False in sent:
+            predicate = "now takes" if self._flow is INPUT else "no longer allows"
+            yield self._place.change(self._flow.relaxed, f"{predicate} undeclared members.")
+        elif False in accepted:
+            name = self._witnesses.spare_name(ours, [theirs])
+            witness = self._witnesses.find(self._place, self._objects([{"required": [name]}]))
+            rule, predicate = rules.OUTPUT_WIDENED, "now allows undeclared members"
+            if self._flow is INPUT:
+                rule, predicate = rules.INPUT_CLOSED, "now refuses undeclared members"
+            if witness is None:
+                rule = rules.UNDECIDED
+                predicate += ", and whether that breaks anything cannot be decided"
+            yield self._place.change(rule, f"{predicate}.", witness)
+        elif sent or accepted:
+            at = self._place.member(ours, self._witnesses.spare_name(ours, [theirs]), "*")
+            yield from self._compare(at, sent, accepted, False)
+
+    def _patterned(self) -> Iterator[Change]:
+        """A name that loses its pattern falls under `additionalProperties`."""
+        if is_open(self._accepted.each("additionalProperties")):
+            return
+        sent = {p for held in self._sent.each("patternProperties") for p in held}
+        for part in self._accepted.parts:
+            lost = sent - part.get("patternProperties", {}).keys()
+            if lost and not is_open([part.get("additionalProperties", True)]):
+                patterns = listed(map(brief, sorted(lost)))
+                witness = self._witnesses.find(self._place, self._named_like(lost))
+                rule = rules.UNDECIDED if witness is None else self._flow.broken
+                predicate = f"changed what it allows for names that match {patterns}."
+                yield self._place.change(rule, predicate, witness)
+
+    def _named_like(self, patterns: set[str]) -> Iterator[Any]:
+        for pattern in sorted(patterns):
+            form = Form((*self._sent.parts, {"propertyNames": {"pattern": pattern}}))
+            name = self._witnesses.spare_name(form, [self._accepted])
+            yield from self._objects([{"required": [name]}])
+
+    def _member(self, name: str) -> list[Change]:
+        made_optional = self._flow is INPUT and name in self._promised
+        sent, accepted = self._sent.of_property(name), self._accepted.of_property(name)
+        return self._compare(self._at(name), sent, accepted, made_optional)
+
+    def _objects(self, conditions: Sequence[Object]) -> Iterator[Any]:
+        return self._witnesses.meeting(self._sent, "object", *conditions)
+
+    def _at(self, name: str) -> Place:
+        return self._place.member(self._sent, name)
+
+
+def _breaks(change: Change) -> bool:
+    return change.witness is not None or change.rule is rules.UNDECIDED
+
+
+def _names(form: Form) -> dict[str, None]:
+    """The members that a form speaks of and allows, in order."""
+    return dict.fromkeys(
+        n for n in form.declared + form.required if False not in form.of_property(n)
+    )
+
+
+def _shape(form: Form, name: str) -> Shape:
+    return Shape(tuple(schema for schema in form.of_property(name) if isinstance(schema, dict)))
+
+
+def _traits(form: Form, names: Sequence[str]) -> dict[str, Traits]:
+    required = set(form.required)
+    found = {}
+    for name in names:
+        shape = _shape(form, name)
+        limits = [{k: v for k, v in part.items() if k in CONSTRAINTS} for part in shape.parts]
+        facts = [f"is {shape.types}", f"within {key(limits)}", f"required {name in required}"]
+        found[name] = traits(name, " ".join(shape.each("description", str)), *facts)
+    return found

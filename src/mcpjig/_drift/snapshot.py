@@ -1,0 +1,102 @@
+"""What a server offers, as a value that can be saved and compared."""
+
+import os
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+from mcpjig import _files
+from mcpjig._drift import stored
+from mcpjig._drift.values import same
+from mcpjig._protocol.listings import KINDS
+from mcpjig._protocol.quoting import counted
+
+
+class Snapshot:
+    """A server's definitions, instructions, capabilities and revisions. It never changes.
+
+    Make one with `take` or `load`. Each property gives a copy in plain JSON, with the names that
+    the wire uses. A snapshot that was loaded from a raw listing is empty in all other parts.
+    """
+
+    def __init__(self, content: dict[str, Any], source: str, unasked: tuple[str, ...] = ()) -> None:
+        self._content = content
+        self._source = source
+        self._unasked = unasked
+
+    @staticmethod
+    def take(target: object, *, timeout: float = 30) -> "Snapshot":
+        """Ask a server, which is anything that `Client` takes. It blocks, and calls no tool."""
+        from mcpjig._client.blocking import run_blocking
+
+        return run_blocking("Snapshot.take", take(target, timeout))
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> "Snapshot":
+        """Read a snapshot or a raw `tools/list` result. Raises UsageError for any other file."""
+        return from_json(_files.read_json(Path(path)), os.fspath(path))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the file in one step, making its folder if need be."""
+        _files.write_text(Path(path), to_text(self))
+
+    @property
+    def tools(self) -> list[dict[str, Any]]:
+        return deepcopy(list(self._content.get("tools", [])))
+
+    @property
+    def resources(self) -> list[dict[str, Any]]:
+        return deepcopy(list(self._content.get("resources", [])))
+
+    @property
+    def resource_templates(self) -> list[dict[str, Any]]:
+        return deepcopy(list(self._content.get("resourceTemplates", [])))
+
+    @property
+    def prompts(self) -> list[dict[str, Any]]:
+        return deepcopy(list(self._content.get("prompts", [])))
+
+    @property
+    def instructions(self) -> str | None:
+        return self._content.get("instructions")
+
+    @property
+    def capabilities(self) -> dict[str, Any]:
+        return deepcopy(dict(self._content.get("capabilities", {})))
+
+    @property
+    def revisions(self) -> list[str]:
+        """The protocol revisions that the server speaks, oldest first."""
+        return list(self._content.get("revisions", []))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Snapshot) and same(self._content, other._content)
+
+    def __repr__(self) -> str:
+        return f"<Snapshot of {contents(self)}>"
+
+
+async def take(target: object, timeout: float) -> Snapshot:
+    """`Snapshot.take` on the caller's loop. Comparing two files needs none of these imports."""
+    from mcpjig._client.session import checked_timeout
+    from mcpjig._drift.capture import capture
+    from mcpjig._transport.targets import as_target, describe
+
+    server = as_target(target)
+    captured = await capture(server, checked_timeout(timeout))
+    return Snapshot(captured.content, describe(server), captured.unasked)
+
+
+def from_json(document: object, name: str) -> Snapshot:
+    """The snapshot in a parsed file, or a UsageError that starts with `name`."""
+    return Snapshot(stored.from_json(document, name), name)
+
+
+def to_text(snapshot: Snapshot) -> str:
+    return stored.to_text(snapshot._content)
+
+
+def contents(snapshot: Snapshot) -> str:
+    """Such as "3 tools, 1 prompt"."""
+    sizes = {kind.noun: len(snapshot._content.get(kind.key, ())) for kind in KINDS}
+    return ", ".join(counted(size, noun) for noun, size in sizes.items() if size) or "0 tools"

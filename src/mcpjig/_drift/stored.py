@@ -1,0 +1,150 @@
+"""A snapshot as JSON, and back. Keys may be added within a format; none changes its meaning."""
+
+import json
+import math
+import re
+from typing import Any, NoReturn
+
+from mcpjig._errors import UsageError
+from mcpjig._protocol.jsonrpc import Object
+from mcpjig._protocol.listings import KINDS, RESOURCES, Listed
+from mcpjig._protocol.quoting import brief, pointer, printable
+from mcpjig._transcript.redaction import Redactor
+
+FORMAT = 1
+STATELESS = "stateless"
+"""The member that holds whatever a server of both eras says differently in the stateless one."""
+
+_HEAD = {"mcpjig": "snapshot", "format": FORMAT}
+_READ_FIRST = ("uri", "uriTemplate", "name", "title", "description")
+_NOUNS = {dict: "an object", list: "an array", str: "a string", int: "an integer"}
+
+_Path = tuple[str | int, ...]
+
+
+def is_snapshot(document: object) -> bool:
+    """Whether a parsed file says that it is a snapshot."""
+    return isinstance(document, dict) and document.get("mcpjig") == "snapshot"
+
+
+def to_text(content: Object) -> str:
+    """Invisible characters are escaped, so that they show in a review."""
+    text = json.dumps(_HEAD | content, indent=2, ensure_ascii=False)
+    return re.sub(r"[^\n -~]", lambda match: _visible(match[0]), text) + "\n"
+
+
+def _visible(character: str) -> str:
+    return character if printable(character) == character else json.dumps(character)[1:-1]
+
+
+def from_json(document: object, name: str) -> Object:
+    """The content of a snapshot, or of a raw listing with or without its JSON-RPC envelope."""
+    try:
+        return _snapshot(document) if is_snapshot(document) else _raw(document)
+    except UsageError as error:
+        raise UsageError(f"{name}: {error}") from None
+
+
+def _snapshot(document: Any) -> Object:
+    number = _member(document, "format", int, ())
+    if number > FORMAT:
+        raise UsageError(
+            f"/format: this snapshot has format {number}, and this mcpjig reads format {FORMAT}. "
+            "Upgrade mcpjig to open it."
+        )
+    if number != FORMAT:
+        _refuse(("format",), f"expected {FORMAT}, got {number}")
+    if "revisions" not in document and any(kind.key in document for kind in KINDS):
+        return _listings(document, ())
+    revisions = _member(document, "revisions", list, ())
+    for index in range(len(revisions) or 1):
+        _member(dict(enumerate(revisions)), index, str, ("revisions",))
+    content = {"revisions": sorted(set(revisions)), **surface(document)}
+    for key in ("capabilities", *(kind.key for kind in KINDS)):
+        _member(document, key, type(document.get(key)), ())
+    if STATELESS in document:
+        content[STATELESS] = surface(_member(document, STATELESS, dict, ()), (STATELESS,))
+    return content
+
+
+def _raw(document: object) -> Object:
+    path: _Path = ()
+    if isinstance(document, dict) and "jsonrpc" in document and "error" in document:
+        error = brief(Redactor().value(document["error"]))
+        _refuse(("error",), f"this is an error response, not a listing: {error}")
+    if isinstance(document, dict) and "result" in document:
+        document, path = document["result"], ("result",)
+    if not isinstance(document, dict) or not any(kind.key in document for kind in KINDS):
+        raise UsageError(
+            'this is neither a snapshot nor a tools/list result, such as {"tools": [...]}. '
+            "Make a snapshot with: mcpjig snapshot -o FILE TARGET"
+        )
+    if document.get("nextCursor"):
+        _refuse((*path, "nextCursor"), "this is only one page of a listing. Take a snapshot")
+    # A live server's definitions are redacted, and these must compare equal to them.
+    return _listings(Redactor().value(document), path)
+
+
+def surface(members: Object, path: _Path = ()) -> Object:
+    """What a server offers in one era, checked and in a fixed order."""
+    found: Object = {}
+    if "capabilities" in members:
+        found["capabilities"] = _ordered(_member(members, "capabilities", dict, path))
+    if "instructions" in members:
+        instructions = members["instructions"]
+        found["instructions"] = instructions and _member(members, "instructions", str, path)
+    return found | _listings(members, path)
+
+
+def _listings(members: Object, path: _Path) -> Object:
+    return {
+        kind.key: _listing(kind, _member(members, kind.key, list, path), (*path, kind.key))
+        for kind in KINDS
+        if kind.key in members
+    }
+
+
+def _listing(kind: Listed, items: list[Any], path: _Path) -> list[Object]:
+    definitions = []
+    numbered = dict(enumerate(items))
+    for index in numbered:
+        item = _ordered(_member(numbered, index, dict, path))
+        _member(item, kind.identity, str, (*path, index))
+        if kind is RESOURCES:
+            _drop_volatile(item)
+        definitions.append({key: item[key] for key in _READ_FIRST if key in item} | item)
+    return sorted(definitions, key=lambda item: (item[kind.identity], json.dumps(item)))
+
+
+def _drop_volatile(resource: Object) -> None:
+    """These follow a resource's content, which is no part of its definition."""
+    resource.pop("size", None)
+    if isinstance(annotations := resource.get("annotations"), dict):
+        annotations.pop("lastModified", None)
+        if not annotations:
+            del resource["annotations"]
+
+
+def _ordered(value: Any) -> Any:
+    """A copy with sorted keys and one spelling for each number. JSON has none for NaN."""
+    if isinstance(value, dict):
+        return {key: _ordered(value[key]) for key in sorted(value)}
+    if isinstance(value, list):
+        return [_ordered(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return json.dumps(value)
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        return int(value)
+    return value
+
+
+def _member(holder: dict[Any, Any], key: str | int, kind: type, path: _Path) -> Any:
+    if key not in holder:
+        _refuse((*path, key), "it is missing")
+    if type(holder[key]) is not kind:
+        _refuse((*path, key), f"expected {_NOUNS[kind]}, got {brief(holder[key], 60)}")
+    return holder[key]
+
+
+def _refuse(path: _Path, cause: str) -> NoReturn:
+    raise UsageError(f"{pointer(path)}: {cause}.")
