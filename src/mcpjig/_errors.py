@@ -44,6 +44,10 @@ class RpcError(Error):
     def __str__(self) -> str:
         return f"JSON-RPC error {self.code}: {self.message!r}"
 
+    def __repr__(self) -> str:
+        """Without `data`, which may be long or hold secrets."""
+        return f"RpcError({self.code!r}, {self.message!r})"
+
 
 class ToolError(Error):
     """A tool's result has `isError` set. The message is the server's text."""

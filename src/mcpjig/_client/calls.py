@@ -82,7 +82,7 @@ class Call:
         await self._session.callbacks.drain(self._session.timeout)
         self._requester.check_output(self._tool, result)
         heard = {"progress": self._progress, "logs": self._logs, "elicitations": self._elicitations}
-        return from_wire(result, self._tool, **heard)
+        return from_wire(result, self._tool, self._session.recorder.redactor, **heard)
 
     async def pause(self, task: Object) -> None:
         """Wait as long as a task asks between polls, or until the server reports on one."""
@@ -95,7 +95,7 @@ class Call:
 
     async def _send(self, params: Object, timeout: float | None) -> Object:
         mirrored = None
-        if self._session.revision.stateless and self._session.recorder.transport == "http":
+        if self._session.mirrors_headers:
             schema = dig(self._tool, "inputSchema")
             mirrored = headers.mirrored_arguments(schema, params["arguments"])
         return await self._requester.converse(
@@ -178,6 +178,7 @@ class Task:
                 case "failed":
                     error = object_at(task, "error")
                     message = str(error.get("message", task.get("statusMessage")))
+                    message = self._session.recorder.redactor.text(message)
                     raise RpcError(error.get("code", INTERNAL_ERROR), message, error.get("data"))
                 case "cancelled":
                     raise ToolError(f"Task {brief(self.id)} was cancelled.")

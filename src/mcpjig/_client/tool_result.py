@@ -30,6 +30,7 @@ class ToolResult:
     elicitations: list[ElicitationRequest] = field(default_factory=list, compare=False, repr=False)
     """What the server asked of the user while the call ran."""
     _tool: Object | None = field(default=None, compare=False, repr=False)
+    _redactor: Redactor = field(default_factory=Redactor, compare=False, repr=False)
 
     @property
     def meta(self) -> Object | None:
@@ -85,7 +86,9 @@ class ToolResult:
         return inner in (self.text, parsed)
 
 
-def from_wire(result: Object, tool: Object | None, redactor: Redactor, **heard: Any) -> ToolResult:
+def from_wire(
+    result: Object, tool: Object | None, redactor: Redactor | None = None, **heard: Any
+) -> ToolResult:
     """`heard` holds the progress, logs and elicitations of the call."""
     return ToolResult(
         content=[Content(block) for block in objects_at(result, "content")],
@@ -93,6 +96,6 @@ def from_wire(result: Object, tool: Object | None, redactor: Redactor, **heard: 
         is_error=result.get("isError") is True,
         raw=result,
         _tool=tool,
-        _redactor=redactor,
+        _redactor=redactor or Redactor(),
         **heard,
     )

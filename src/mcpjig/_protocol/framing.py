@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from mcpjig._errors import ProtocolError
 from mcpjig._protocol.limits import MAX_MESSAGE_BYTES
-from mcpjig._protocol.quoting import excerpt
+from mcpjig._protocol.quoting import CUT, excerpt
 
 
 class MessageTooLarge(ProtocolError):
@@ -14,7 +14,7 @@ class MessageTooLarge(ProtocolError):
     def __init__(self, start: bytes | bytearray) -> None:
         super().__init__(
             f"The server sent a message over the limit of {MAX_MESSAGE_BYTES // 2**20} MiB. "
-            f"It starts: {excerpt(bytes(start[:120]))}"
+            f"It starts: {excerpt(bytes(start[:120]))}{CUT}and so on)"
         )
 
 
@@ -29,15 +29,22 @@ class LineSplitter:
     def feed(self, chunk: bytes) -> list[bytes]:
         """The lines that `chunk` completes, without their line feeds."""
         lines = chunk.split(b"\n")
-        if len(self._partial) + len(lines[0]) > MAX_MESSAGE_BYTES:
-            start, self._partial = self._partial or lines[0], bytearray()
-            raise MessageTooLarge(start)
+        if len(self._partial) + len(chunk) > MAX_MESSAGE_BYTES:
+            self._refuse_overlong(lines)
         rest = lines.pop()
         if lines and self._partial:
             lines[0] = b"".join((self._partial, lines[0]))
             self._partial.clear()
         self._partial += rest
         return lines
+
+    def _refuse_overlong(self, lines: list[bytes]) -> None:
+        begun = self._partial
+        for line in lines:
+            if len(begun) + len(line) > MAX_MESSAGE_BYTES:
+                self._partial = bytearray()
+                raise MessageTooLarge(begun or line)
+            begun = bytearray()
 
 
 class SseEvent(NamedTuple):

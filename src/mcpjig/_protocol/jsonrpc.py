@@ -44,6 +44,11 @@ def is_id(value: object) -> TypeGuard[Id]:
     return type(value) is int or type(value) is str
 
 
+def parts_of(value: Any) -> list[Any]:
+    """A message, or the members of a batch."""
+    return value if type(value) is list and value else [value]
+
+
 def kind_of(message: object) -> Kind:
     """What a message is meant to be, however badly it is formed.
 

@@ -4,6 +4,9 @@ import json
 import re
 from collections.abc import Iterable
 
+# What follows the last character of an excerpt that was cut short.
+CUT = "... ("
+
 # Controls, invisible and direction-changing characters, and lone surrogates.
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u00ad\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069"
@@ -21,7 +24,7 @@ def excerpt(data: str | bytes, limit: int = 200) -> str:
     head = data[:limit]
     text = head.decode("utf-8", "backslashreplace") if isinstance(head, bytes) else head
     unit = "bytes" if isinstance(data, bytes) else "characters"
-    rest = f"... ({len(data):,} {unit})" if len(data) > limit else ""
+    rest = f"{CUT}{len(data):,} {unit})" if len(data) > limit else ""
     return printable(text).replace("\n", "\\n") + rest
 
 

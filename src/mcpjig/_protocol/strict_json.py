@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 from typing import Any, Literal, NamedTuple, NoReturn
 
 from mcpjig._errors import UsageError
@@ -22,6 +23,9 @@ class Decoded(NamedTuple):
 
 
 TOO_DEEP = Flaw("depth", f"it is nested deeper than the limit of {MAX_DEPTH} levels")
+
+_WORD_BREAK = re.compile(rb'[\s"]')
+_LONG_WORD = 20
 
 
 def _refuse_constant(name: str) -> NoReturn:
@@ -83,7 +87,7 @@ def _decode_flawed(raw: bytes) -> Decoded:
     try:
         text = raw.decode()
     except UnicodeDecodeError as error:
-        near = raw[max(error.start - 15, 0) : error.end + 15]
+        near = _word_around(raw, error.start, error.end)
         note(Flaw("encoding", f"it is not UTF-8 at byte {error.start:,}, near {near!r}"))
         text = raw.decode(errors="replace")
     try:
@@ -93,6 +97,14 @@ def _decode_flawed(raw: bytes) -> Decoded:
     except ValueError as error:
         return Decoded(None, (Flaw("syntax", f"it is not JSON ({error})"),))
     return Decoded(value, tuple(flaws.values()))
+
+
+def _word_around(raw: bytes, start: int, end: int) -> bytes:
+    """A long word is left out, not cut: part of a secret could not be told for one."""
+    before = _WORD_BREAK.split(raw[max(start - _LONG_WORD, 0) : start])[-1]
+    after = _WORD_BREAK.split(raw[end : end + _LONG_WORD])[0]
+    whole = len(before) < _LONG_WORD and len(after) < _LONG_WORD
+    return before + raw[start:end] + after if whole else raw[start:end]
 
 
 def _is_too_deep(value: Any) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from mcpjig._protocol.jsonrpc import parts_of
 from mcpjig._protocol.strict_json import Decoded, decode
 
 Sender = Literal["client", "server"]
@@ -39,8 +40,7 @@ class Message(Event):
     @property
     def parts(self) -> list[Any]:
         """The parsed message, or the members of a batch."""
-        value = self.decoded.value
-        return value if isinstance(value, list) and value else [value]
+        return parts_of(self.decoded.value)
 
 
 @dataclass(slots=True, eq=False)

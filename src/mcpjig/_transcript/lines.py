@@ -2,7 +2,7 @@
 
 import signal
 
-from mcpjig._protocol.quoting import excerpt
+from mcpjig._protocol.quoting import CUT, excerpt
 from mcpjig._transcript import events
 from mcpjig._transcript.redaction import MASK, Redactor, is_secret_name
 
@@ -18,8 +18,9 @@ _STREAM_ENDS = {
 
 def quoted(data: bytes, redactor: Redactor, limit: int = 200) -> str:
     """The start of some bytes, without secrets, on one line."""
-    text = redactor.text(data[: limit + _SECRET_MARGIN].decode(errors="backslashreplace"))
-    rest = f"... ({len(data):,} bytes)" if len(text) > limit else ""
+    start = data[: limit + _SECRET_MARGIN]
+    text = redactor.fragment(start.decode(errors="backslashreplace")).rstrip("\r\n")
+    rest = f"{CUT}{len(data):,} bytes)" if len(text) > limit or len(start) < len(data) else ""
     return excerpt(text[:limit], limit) + rest
 
 
@@ -57,7 +58,7 @@ def _describe(event: events.Event) -> tuple[str, bytes]:
         case events.GaveUp():
             return f"stopped waiting for #{event.message}: {event.why}", b""
         case events.Stderr():
-            return "stderr:", event.data.rstrip()
+            return "stderr:", event.data
         case events.Exit():
             return f"the server {exit_phrase(event.code)}", b""
         case _:

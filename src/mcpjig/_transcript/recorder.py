@@ -46,6 +46,8 @@ class Recorder:
         self.transport: TransportKind = "stdio"
         self.redactor = Redactor()
         self.count = 0
+        self.process_began = 0
+        """The number of the last event before the server's latest process started."""
         self._opening: list[Event] = []
         self._traffic = _Window(MAX_EVENTS, MAX_BYTES)
         # Apart, so that a chatty server cannot push the messages out.
@@ -74,12 +76,14 @@ class Recorder:
     def add_stderr(self, data: bytes) -> None:
         self.add(Stderr(data), len(data))
 
-    def stderr(self) -> str:
-        chunks = [event.data for event in list(self._stderr.events) if isinstance(event, Stderr)]
+    def stderr(self, *, after: int = 0) -> str:
+        later = [event for event in list(self._stderr.events) if event.number > after]
+        chunks = [event.data for event in later if isinstance(event, Stderr)]
         return b"".join(chunks).decode(errors="backslashreplace")
 
     def stderr_tail(self, count: int = 12) -> list[str]:
         """The last lines of stderr, safe to show, under a heading. Empty if there are none."""
-        tail = self.redactor.text(self.stderr()[-20_000:]).rstrip().splitlines()[-count:]
+        text = self.redactor.fragment(self.stderr(after=self.process_began)[-20_000:])
+        tail = text.rstrip().splitlines()[-count:]
         lines = [printable(line if len(line) <= 300 else f"...{line[-300:]}") for line in tail]
         return ["  its stderr ends with:", *(f"    {line}" for line in lines)] if lines else []

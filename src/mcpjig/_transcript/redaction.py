@@ -7,31 +7,46 @@ from itertools import pairwise
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
+from mcpjig._protocol.quoting import CUT
+
 MASK = "[redacted]"
 
 # Shorter values, such as "true" or "admin", would mask ordinary text.
 _SHORTEST_SECRET = 6
+_SHORTEST_PIECE = 4
 _SECRET_WORDS = (
     r"secret|passw(?:or)?d|passphrase|credentials?|authorization|cookie"
     r"|(?:api|access|private|secret)[-_]?key|(?:access|refresh|auth|bearer|api|id)[-_]?token"
 )
-_SECRET_NAME = re.compile(
-    rf"(?:{_SECRET_WORDS}|(?:^|[-_])(?:token|key|pat|auth|sig|signature))$", re.IGNORECASE
-)
+_SECRET_NAME = re.compile(rf"(?:{_SECRET_WORDS}|(?:^|(?<!page)[-_])token)$", re.IGNORECASE)
+# These also name settings, as in --sort-key created_at, so the value has a say.
+_DOUBTFUL_NAME = re.compile(r"(?:^|[-_])(?:key|pat|auth|sig|signature)$", re.IGNORECASE)
+_PLAIN_WORD = re.compile(r"[A-Za-z][a-z_-]{0,14}")
+_FILE_PATH = re.compile(r"(?:[/~.]|\w:\\).*\.\w{1,5}")
+# The quotes are escaped where a tool's text repeats its structured content.
 _SECRET_MEMBER = re.compile(
-    rf'("(?:[\w-]{{0,40}}(?:{_SECRET_WORDS})|token)"\s*:\s*")(?:[^"\\]|\\.)+', re.IGNORECASE
+    rf'((\\?")(?:[\w-]{{0,40}}(?:{_SECRET_WORDS})|token)\2\s*:\s*\2)(?:(?!\2)(?:[^\\\n]|\\.))++',
+    re.IGNORECASE,
 )
-_URL_PASSWORD = re.compile(r"(://[^/\s:@]*:)[^/\s@]+(?=@)")
+_URL_PASSWORD = re.compile(r'(://[^/\s":@]*:)[^/\s"@]++(?=@)')
+_QUERY_PARAMETER = re.compile(r"""(?<=[?&])([\w.-]{1,60})=([^&#\s"'\\]*[^&#\s"'\\.:,;)])""")
+_HEADER = re.compile(r"([\w-]+): ?(.+)")
 
 
 def is_secret_name(name: str) -> bool:
     """Whether a header, variable, flag or query parameter of this name holds a secret."""
-    return _SECRET_NAME.search(name) is not None
+    return bool(_SECRET_NAME.search(name) or _DOUBTFUL_NAME.search(name))
+
+
+def _is_secret(name: str, value: str) -> bool:
+    if _SECRET_NAME.search(name) or (is_secret_name(name) and not _PLAIN_WORD.fullmatch(value)):
+        return not _FILE_PATH.fullmatch(value)
+    return False
 
 
 def secrets_in(values: Mapping[str, str]) -> list[str]:
     """The secrets among headers or environment variables, also without a scheme like Bearer."""
-    secret = [value for name, value in values.items() if is_secret_name(name)]
+    secret = [value for name, value in values.items() if _is_secret(name, value)]
     return secret + [value.partition(" ")[2] for value in secret]
 
 
@@ -41,10 +56,17 @@ def secrets_in_url(url: str) -> list[str]:
 
 
 def secrets_in_command(words: Sequence[str]) -> list[str]:
-    """The values of `--api-key VALUE`, `--api-key=VALUE` and `API_KEY=VALUE`."""
-    flags = {flag: value for flag, value in pairwise(words) if flag[:1] == "-"}
-    assigned = dict(word.split("=", 1) for word in words if "=" in word)
-    return secrets_in({name: value for name, value in flags.items() if "=" not in name} | assigned)
+    """The values of `--api-key VALUE`, `--api-key=VALUE`, `API_KEY=VALUE` and `Api-Key: VALUE`."""
+    named = [(found[1], found[2]) for word in words if (found := _HEADER.fullmatch(word))]
+    # One word may be a whole command line, as after `sh -c`.
+    for row in (words, [part.strip("\"'") for word in words for part in word.split()]):
+        named += [word.partition("=")[::2] for word in row]
+        named += [
+            (flag, value)
+            for flag, value in pairwise(row)
+            if re.fullmatch(r"--?(?!-?no-)[\w-]+", flag) and not value.startswith("--")
+        ]
+    return [secret for name, value in named for secret in secrets_in({name: value})]
 
 
 class Redactor:
@@ -64,9 +86,19 @@ class Redactor:
         return any(spelling in text for spelling in self._spellings)
 
     def text(self, text: str) -> str:
+        """Also masks the start of a secret that an excerpt cut short."""
         for spelling in self._spellings:
             text = text.replace(spelling, MASK)
-        return _URL_PASSWORD.sub(rf"\1{MASK}", _SECRET_MEMBER.sub(rf"\1{MASK}", text))
+        *excerpts, rest = text.split(CUT)
+        text = CUT.join([*map(self._mask_end, excerpts), rest])
+        text = _URL_PASSWORD.sub(rf"\1{MASK}", _SECRET_MEMBER.sub(rf"\1{MASK}", text))
+        return _QUERY_PARAMETER.sub(_mask_parameter, text)
+
+    def fragment(self, text: str) -> str:
+        """Like `text`, for a piece of a stream, which may begin or end in mid-secret."""
+        text = self._mask_end(self.text(text))
+        size = max((_overlap(spelling, text) for spelling in self._spellings), default=0)
+        return MASK + text[size:] if size else text
 
     def value(self, value: Any) -> Any:
         """A copy of a JSON value."""
@@ -82,3 +114,21 @@ class Redactor:
         if isinstance(value, str) and _SECRET_MEMBER.match(f'"{key}":"x'):
             return MASK
         return self.value(value)
+
+    def _mask_end(self, text: str) -> str:
+        size = max((_overlap(text, spelling) for spelling in self._spellings), default=0)
+        return text[:-size] + MASK if size else text
+
+
+def _mask_parameter(found: re.Match[str]) -> str:
+    return f"{found[1]}={MASK}" if _is_secret(found[1], found[2]) else found[0]
+
+
+def _overlap(left: str, right: str) -> int:
+    """The length of the longest end of `left` that begins `right`, or 0 if that is very short."""
+    start = max(len(left) - len(right), 0)
+    while 0 <= (start := left.find(right[:_SHORTEST_PIECE], start)) <= len(left) - _SHORTEST_PIECE:
+        if right.startswith(left[start:]):
+            return len(left) - start
+        start += 1
+    return 0

@@ -3,7 +3,8 @@
 from collections import deque
 from collections.abc import Iterator
 
-from mcpjig._protocol.jsonrpc import Kind, Object, kind_of
+from mcpjig._protocol.jsonrpc import Kind, Object, kind_of, parts_of
+from mcpjig._protocol.strict_json import decode
 from mcpjig._transcript.events import Event, Exit, Message, Sender
 from mcpjig._transcript.lines import line
 from mcpjig._transcript.recorder import Recorder
@@ -41,16 +42,16 @@ class Transcript:
     @property
     def exit_code(self) -> int | None:
         """The server's exit code once its process has ended, negative for a signal."""
-        codes = [event.code for event in self if isinstance(event, Exit)]
-        return codes[-1] if codes else None
+        latest = (event for event in self if event.number > self._recorder.process_began)
+        return next((event.code for event in latest if isinstance(event, Exit)), None)
 
     def messages(self, *, sender: Sender | None = None) -> list[Object]:
-        """The JSON-RPC messages, parsed."""
+        """The JSON-RPC messages, parsed anew, so they are the caller's to change."""
         return [
             part
             for event in self
             if isinstance(event, Message) and sender in (None, event.sender)
-            for part in event.parts
+            for part in parts_of(decode(event.raw).value)
             if kind_of(part) != "other"
         ]
 

@@ -80,7 +80,8 @@ class MemoryTransport(Transport):
             while isinstance(cause, BaseExceptionGroup) and len(cause.exceptions) == 1:
                 cause = cause.exceptions[0]
             if not isinstance(cause, self._anyio.ClosedResourceError):
-                self._failure = TransportError(f"The server raised {cause!r}.")
+                problem = self._recorder.redactor.text(f"The server raised {cause!r}.")
+                self._failure = TransportError(problem)
                 self._failure.__cause__ = cause
         finally:
             self._receiver.lose(self._failure or TransportError("The server stopped."))
