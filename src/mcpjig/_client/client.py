@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from types import GenericAlias
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from mcpjig._client import views
 from mcpjig._client.answers import Answers, Elicitation, RootsSource, Sampling
@@ -26,7 +26,6 @@ from mcpjig._transport.seam import Headers, Reply
 from mcpjig._transport.targets import as_target, check_headers, describe
 
 Arguments = Mapping[str, Any]
-Handler = TypeVar("Handler")
 
 
 class Client:
@@ -66,8 +65,10 @@ class Client:
         self._timeout = checked_timeout(timeout)
         self._validate = validate
         self._answers = Answers(elicitation=elicitation, sampling=sampling, roots=roots)
-        self._log_handler = _checked_handler("log_handler", log_handler)
-        self._progress_handler = _checked_handler("progress_handler", progress_handler)
+        _check_handler("log_handler", log_handler)
+        _check_handler("progress_handler", progress_handler)
+        self._log_handler = log_handler
+        self._progress_handler = progress_handler
         self._recorder = Recorder()
         self._latest: Requester | None = None
         self._entries = 0
@@ -312,14 +313,14 @@ class Client:
             raise UsageError(f"A tool's name is a string, not {name!r}.")
         requester = self._requester
         params = {"name": name, "arguments": _as_object(arguments), "_meta": _as_object(meta)}
-        handler = _checked_handler("progress_handler", progress_handler) or self._progress_handler
-        return Call(requester, await requester.tool(name), params, handler)
+        _check_handler("progress_handler", progress_handler)
+        handler = progress_handler or self._progress_handler
+        return Call(requester, await requester.tool(name, timeout=timeout), params, handler)
 
 
-def _checked_handler(name: str, handler: Handler) -> Handler:
+def _check_handler(name: str, handler: object) -> None:
     if handler is not None and not callable(handler):
         raise UsageError(f"{name} must be a function, not {handler!r}.")
-    return handler
 
 
 def _as_object(value: object) -> Object:

@@ -7,7 +7,15 @@ from typing import Any, Literal, Protocol
 from mcpjig._client.noise import Noise
 from mcpjig._errors import Error, ProtocolError, RequestTimeout, TransportError
 from mcpjig._protocol import strict_json
-from mcpjig._protocol.jsonrpc import Id, Object, is_id, kind_of, lookalike_ids, response_flaw
+from mcpjig._protocol.jsonrpc import (
+    Id,
+    Object,
+    is_id,
+    kind_of,
+    lookalike_ids,
+    parts_of,
+    response_flaw,
+)
 from mcpjig._protocol.quoting import brief
 from mcpjig._transcript.events import GaveUp, Message
 from mcpjig._transcript.lines import quoted
@@ -132,7 +140,7 @@ class Connection:
         if flaws:
             # A repeated key is poor JSON, but every client reads it.
             flaw = next((found.detail for found in flaws if found.kind != "duplicate"), flaw)
-        for part in value if type(value) is list and value else (value,):
+        for part in parts_of(value):
             kind = kind_of(part)
             if kind == "notification":
                 self._listener.on_notification(part)

@@ -5,12 +5,13 @@ from collections import deque
 from typing import NamedTuple
 
 from mcpjig._protocol.jsonrpc import Id
+from mcpjig._protocol.limits import MAX_MESSAGE_BYTES
 from mcpjig._protocol.quoting import counted
 from mcpjig._transcript.lines import quoted
 from mcpjig._transcript.redaction import Redactor
 
-# An id stands near one end of a reply, so the middle of a long line is not kept.
-_KEPT_START, _KEPT_END = 5000, 400
+# An id stands near one end of a reply, so the middle of a long line is not searched.
+_SEARCHED_START, _SEARCHED_END = 5000, 400
 _KEPT_LINES = 2000
 _ID = re.compile(rb"""["']id["']\s*:\s*["']?([\w.-]+)""")
 _ANSWER = re.compile(rb"""["'](?:result|error)["']\s*:""")
@@ -23,16 +24,25 @@ class _Line(NamedTuple):
     raw: bytes
     flaw: str
 
+    @property
+    def ends(self) -> bytes:
+        return (
+            self.raw[:_SEARCHED_START]
+            + self.raw[max(len(self.raw) - _SEARCHED_END, _SEARCHED_START) :]
+        )
+
 
 class Noise:
     def __init__(self, redactor: Redactor) -> None:
         self._redactor = redactor
-        self._lines: deque[_Line] = deque(maxlen=_KEPT_LINES)
+        self._lines: deque[_Line] = deque()
+        self._size = 0
 
     def add(self, number: int, raw: bytes, flaw: str) -> None:
-        if len(raw) > _KEPT_START + _KEPT_END:
-            raw = raw[:_KEPT_START] + b" ... " + raw[-_KEPT_END:]
         self._lines.append(_Line(number, raw, flaw))
+        self._size += len(raw)
+        while len(self._lines) > _KEPT_LINES or self._size > MAX_MESSAGE_BYTES:
+            self._size -= len(self._lines.popleft().raw)
 
     def add_stray(self, number: int, raw: bytes) -> None:
         """Keep a well-formed response that answers nothing."""
@@ -50,13 +60,13 @@ class Noise:
     def broken_reply(self, request_id: Id, *, after: int) -> tuple[bytes, str] | None:
         """The bytes and the flaw of what was evidently meant as the reply to a request."""
         lines = [line for line in self._lines if line.number > after and line.flaw != _STRAY]
-        text = b"\n".join(line.raw for line in lines)
+        text = b"\n".join(line.ends for line in lines)
         if _LENGTH_PREFIX.search(text):
             return text, "it has a Content-Length header, but MCP's messages are bare lines"
         wanted = str(request_id).encode(errors="replace")
         for line in lines:
-            if wanted in _ID.findall(line.raw):
-                if _ANSWER.search(line.raw):
+            if wanted in _ID.findall(line.ends):
+                if _ANSWER.search(line.ends):
                     return line.raw, line.flaw
                 if b"{" not in line.raw and b'"jsonrpc"' in text and _ANSWER.search(text):
                     return text, "it is spread over several lines"

@@ -81,9 +81,11 @@ class _Opener:
             await self._race(discovery)
         try:
             reply = await session.connection.wait(discovery)
-        except Error:
+        except Error as error:
             if not self.handshake:
                 raise
+            if isinstance(error, ProtocolError):
+                self._discovered = f"{error}\n "
             await self._recover(discovery)
             return False
         offered = offered_versions(reply.message)
@@ -188,7 +190,11 @@ class _Opener:
         if reply.status in (401, 403):
             problem = (
                 f"{describe(self._session.target)} wants credentials: it answered with {reply}. "
-                "Give a valid token (--token-env) or header (--header)."
+                "Give a valid token (Http's token, or --token-env) or header (headers, --header)."
+            )
+        elif reply.status == 407:
+            problem = (
+                f"The proxy refused the request with {reply}. Give it user:password@ in its URL."
             )
         elif reply.status == 429:
             problem = f"{describe(self._session.target)} answered with {reply}. Try again later."

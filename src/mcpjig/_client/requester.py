@@ -188,7 +188,7 @@ class Requester:
     def _remember(self, tools: list[Object]) -> None:
         self._tools = {tool["name"]: tool for tool in tools if isinstance(tool.get("name"), str)}
         self._output_schemas.clear()
-        if self._validate and self.session.mirrors_headers:
+        if self.validate and self.session.mirrors_headers:
             self._unfit_for_http = {
                 name: f"Clients over HTTP must drop the tool {brief(name)}: {flaw}."
                 for name, tool in self._tools.items()

@@ -31,6 +31,7 @@ class Subscription:
         self._unread: deque[Notification] = deque(maxlen=MAX_UNREAD)
         self._news = asyncio.Event()
         self._listen: Outgoing | None = None
+        self._cancelled = False
         self._subscribed: list[str] = []
 
     async def __aenter__(self) -> Self:
@@ -81,7 +82,9 @@ class Subscription:
         if self._unread:
             return self._unread.popleft()
         if self._listen and self._listen.settled.done():
-            self._requester.result_of(await connection.wait(self._listen), "subscriptions/listen")
+            reply = await connection.wait(self._listen)
+            if not self._cancelled:
+                self._requester.result_of(reply, "subscriptions/listen")
             return None
         if connection.failure:
             raise TransportError(connection.describe(str(connection.failure)))
@@ -108,7 +111,11 @@ class Subscription:
                 self.granted["resourceSubscriptions"] = list(self._subscribed)
 
     def _observe(self, message: Object) -> None:
-        if self._is_ours(message):
+        if self._listen and message["method"] == "notifications/cancelled":
+            if dig(message, "params", "requestId") in self._listen.ids:
+                self._cancelled = True
+                self._session.connection.finish(self._listen)
+        elif self._is_ours(message):
             self._unread.append(Notification(message))
             self._news.set()
 

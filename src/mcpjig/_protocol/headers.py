@@ -5,9 +5,10 @@ https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/stream
 
 import base64
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from mcpjig._protocol.jsonrpc import Object, dig, object_at
+from mcpjig._protocol.quoting import brief, excerpt, pointer
 
 VERSION = "MCP-Protocol-Version"
 SESSION = "Mcp-Session-Id"
@@ -27,6 +28,7 @@ _NAMED_BY = {
     "tasks/update": "taskId",
     "tasks/cancel": "taskId",
 }
+_MIRRORED_TYPES = ("string", "integer", "boolean", "null")
 _TOKEN = re.compile(r"[!#$%&'*+\-.^_`|~0-9A-Za-z]+")
 
 
@@ -66,12 +68,34 @@ def annotated_arguments(schema: object) -> Iterator[tuple[tuple[str, ...], str]]
             yield (name, *path), nested_header
 
 
+def annotation_flaws(subschemas: Iterable[tuple[tuple[str | int, ...], Object]]) -> Iterator[str]:
+    """Why HTTP clients must drop a tool, given every part of its input schema with its path."""
+    taken = set()
+    for path, schema in subschemas:
+        if ANNOTATION not in schema:
+            continue
+        name, kind = schema[ANNOTATION], schema.get("type", [])
+        place = f"the {ANNOTATION} at {excerpt(pointer(path)) or 'the root'} is {brief(name)}"
+        if not is_token(name):
+            yield f"{place}, which cannot be the name of a header"
+            continue
+        if set(path[::2]) != {"properties"}:
+            yield f"{place}, but only an argument reached through `properties` alone may have one"
+        elif any(each not in _MIRRORED_TYPES for each in (kind if type(kind) is list else [kind])):
+            yield f"{place}, on an argument that is not a string, an integer or a boolean"
+        elif name.lower() in taken:
+            yield f"{place}, a name that is used twice"
+        taken.add(name.lower())
+
+
 def mirrored_arguments(schema: object, arguments: Object) -> dict[str, str]:
     headers = {}
     for path, header in annotated_arguments(schema):
         value = dig(arguments, *path)
         if isinstance(value, bool):
             headers[header] = "true" if value else "false"
+        elif isinstance(value, float) and value.is_integer():
+            headers[header] = str(int(value))
         elif isinstance(value, str | int | float):
             headers[header] = encoded(str(value))
     return headers

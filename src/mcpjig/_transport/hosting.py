@@ -6,7 +6,7 @@ import socket
 
 from mcpjig._errors import TransportError
 from mcpjig._transcript.recorder import Recorder
-from mcpjig._transport.process import Process
+from mcpjig._transport.process import SETTLE_GRACE, Process
 from mcpjig._transport.targets import Hosted, Http, words_of
 
 POLL_INTERVAL = 0.02
@@ -16,7 +16,7 @@ class Host:
     def __init__(self, target: Hosted, recorder: Recorder) -> None:
         self._target = target
         self._recorder = recorder
-        self._ending = ""
+        self._ending: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         # Over HTTP, stdout is just another log.
         self._process = Process(recorder, on_stdout=recorder.add_stderr, on_end=self._note_end)
 
@@ -30,14 +30,20 @@ class Host:
         try:
             async with asyncio.timeout(timeout):
                 while not await _accepts(port):
-                    if self._ending:
-                        raise self._failure(f"{self._ending} before it listened on port {port}.")
+                    if self._ending.done():
+                        how = self._ending.result()
+                        raise self._failure(f"{how} before it listened on port {port}.")
                     await asyncio.sleep(POLL_INTERVAL)
         except TimeoutError:
             late = f"The server did not listen on port {port} within {timeout:g} s."
             raise self._failure(late) from None
         url = f"http://127.0.0.1:{port}{self._target.path}"
         return Http(url, legacy_sse=self._target.legacy_sse)
+
+    async def ending(self) -> str:
+        """How the process ended, or nothing. Its sockets close a moment before we hear of that."""
+        await asyncio.wait([self._ending], timeout=SETTLE_GRACE)
+        return self._ending.result() if self._ending.done() else ""
 
     async def stop(self) -> None:
         await self._process.stop(by_eof=False)
@@ -46,7 +52,8 @@ class Host:
         return TransportError("\n".join([problem, *self._recorder.stderr_tail()]))
 
     def _note_end(self, how: str) -> None:
-        self._ending = how
+        if not self._ending.done():
+            self._ending.set_result(how)
 
 
 async def _accepts(port: int) -> bool:

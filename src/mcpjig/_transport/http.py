@@ -209,7 +209,8 @@ class HttpTransport(Transport):
                     ):
                         data = event.data[:KEPT_BODY_BYTES]
                         self._recorder.add(
-                            SseFields(stream.number, event.name, event.id, event.retry_ms, data)
+                            SseFields(stream.number, event.name, event.id, event.retry_ms, data),
+                            len(event.name) + len(event.id or "") + len(data),
                         )
                     on_event(event)
             end.how = "ended"

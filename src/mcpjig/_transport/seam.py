@@ -51,6 +51,8 @@ class Reply:
         if self.status is not None:
             known = self.status in list(HTTPStatus)
             parts.append(f"HTTP {self.status} {HTTPStatus(self.status).phrase if known else ''}")
+        if self.status in range(300, 400) and "Location" in self.headers:
+            return f"{parts[0].strip()} to {excerpt(self.headers['Location'])}"
         if self.error:
             parts.append(
                 f"error {brief(self.error.get('code'))} {brief(self.error.get('message'))}"
