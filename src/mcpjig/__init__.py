@@ -19,8 +19,10 @@ if _TYPE_CHECKING:
     from mcpjig._errors import ToolError as ToolError
     from mcpjig._errors import TransportError as TransportError
     from mcpjig._errors import UsageError as UsageError
+    from mcpjig._mock.server import MockServer as MockServer
     from mcpjig._report.model import Finding as Finding
     from mcpjig._report.model import Report as Report
+    from mcpjig._serve.faults import Fault as Fault
     from mcpjig._transcript.transcript import Transcript as Transcript
     from mcpjig._transport.targets import Http as Http
     from mcpjig._transport.targets import Stdio as Stdio
@@ -29,8 +31,10 @@ if _TYPE_CHECKING:
 _HOMES = {
     "Client": "_client.client",
     "Error": "_errors",
+    "Fault": "_serve.faults",
     "Finding": "_report.model",
     "Http": "_transport.targets",
+    "MockServer": "_mock.server",
     "ProtocolError": "_errors",
     "Report": "_report.model",
     "RequestTimeout": "_errors",

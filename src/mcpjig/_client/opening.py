@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 # initialize, and go by whichever is answered, so that neither kind is misjudged or kept waiting.
 DISCOVERY_PATIENCE = 3.0
 OVERTAKING_GRACE = 0.5
-_TRY_LEGACY_SSE = (400, 404, 405)
+TRY_LEGACY_SSE = (400, 404, 405)
 
 
 class NotServed(ProtocolError):
@@ -43,7 +43,7 @@ def connector(target: Target, *, legacy_sse: bool = False) -> Connect:
     if isinstance(target, InMemory):
         from mcpjig._transport.memory import MemoryTransport
 
-        return partial(MemoryTransport, target.server)
+        return target.connect or partial(MemoryTransport, target.server)
     assert isinstance(target, Http)
     from mcpjig._transport.legacy_sse import LegacySseTransport
     from mcpjig._transport.streamable import StreamableTransport
@@ -108,7 +108,7 @@ class _Opener:
     async def shake_hands(self) -> None:
         session = self._session
         reply = await session.connection.wait(self._initialize or self._offer(self.handshake[-1]))
-        if reply.status in _TRY_LEGACY_SSE and await self._switched_to_legacy_sse(reply):
+        if reply.status in TRY_LEGACY_SSE and await self._switched_to_legacy_sse(reply):
             reply = await session.connection.wait(self._offer(self.handshake[-1]))
         self._raise_if_turned_away(reply)
         if reply.message is None:

@@ -52,6 +52,16 @@ def encoded(value: str) -> str:
     return value if plain and not looks_wrapped else wrapped(value)
 
 
+def decoded(value: str) -> str | None:
+    """What a header's value stands for. None if it is wrapped badly."""
+    if not (value.startswith("=?base64?") and value.endswith("?=")):
+        return value
+    try:
+        return base64.b64decode(value[len("=?base64?") : -len("?=")], validate=True).decode()
+    except ValueError:
+        return None
+
+
 def mirrored(method: str, params: Object | None) -> dict[str, str]:
     headers = {METHOD: encoded(method)}
     if method in _NAMED_BY and isinstance(name := dig(params, _NAMED_BY[method]), str):

@@ -6,6 +6,7 @@ The SDK is the user's: it is imported only here, and only once we hold one of it
 import asyncio
 import contextlib
 import math
+from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
@@ -22,16 +23,8 @@ class MemoryTransport(Transport):
         super().__init__(recorder, receiver)
         self._server = server
         self._anyio = import_module("anyio")
-        self._envelope = import_module("mcp.shared.message").SessionMessage
-        types = import_module("mcp.types")
-        # Each SDK's messages are read and written as its own stdio transport does it.
-        if hasattr(types, "jsonrpc_message_adapter"):
-            self._parse = types.jsonrpc_message_adapter.validate_json
-            self._dump_options = {"by_alias": True, "exclude_unset": True}
-        else:
-            self._parse = types.JSONRPCMessage.model_validate_json
-            self._dump_options = {"by_alias": True, "exclude_none": True}
-            self.may_be_stateless = False
+        self._codec = SdkCodec()
+        self.may_be_stateless = self._codec.may_be_stateless
         self._owner: asyncio.Task[None] | None = None
         self._failure: TransportError | None = None
 
@@ -42,12 +35,8 @@ class MemoryTransport(Transport):
         self._owner = asyncio.create_task(self._serve(from_client))
 
     def send(self, outgoing: Outgoing) -> None:
-        try:
-            item = self._envelope(self._parse(outgoing.raw))
-        except ValueError as error:
-            item = error
         with contextlib.suppress(self._anyio.BrokenResourceError):
-            self._to_server.send_nowait(item)
+            self._to_server.send_nowait(self._codec.parse(outgoing.raw))
         if not outgoing.expects_reply:
             self._receiver.finish(outgoing)
 
@@ -72,9 +61,8 @@ class MemoryTransport(Transport):
         try:
             with from_client:
                 async with lifespan():
-                    await server.run(
-                        from_client, _Outbox(self._deliver), server.create_initialization_options()
-                    )
+                    outbox = self._codec.outbox(self._receiver.receive)
+                    await server.run(from_client, outbox, server.create_initialization_options())
         except (Exception, SystemExit) as error:
             cause: BaseException = error
             while isinstance(cause, BaseExceptionGroup) and len(cause.exceptions) == 1:
@@ -86,8 +74,31 @@ class MemoryTransport(Transport):
         finally:
             self._receiver.lose(self._failure or TransportError("The server stopped."))
 
-    def _deliver(self, envelope: Any) -> None:
-        self._receiver.receive(envelope.message.model_dump_json(**self._dump_options).encode())
+
+class SdkCodec:
+    """Each SDK's messages are read and written as its own stdio transport does it."""
+
+    def __init__(self) -> None:
+        self._envelope = import_module("mcp.shared.message").SessionMessage
+        types = import_module("mcp.types")
+        self.may_be_stateless = hasattr(types, "jsonrpc_message_adapter")
+        if self.may_be_stateless:
+            self._parse = types.jsonrpc_message_adapter.validate_json
+            self._dump_options = {"by_alias": True, "exclude_unset": True}
+        else:
+            self._parse = types.JSONRPCMessage.model_validate_json
+            self._dump_options = {"by_alias": True, "exclude_none": True}
+
+    def parse(self, raw: bytes) -> Any:
+        """What to put on the SDK's read stream: a message, or the error in its place."""
+        try:
+            return self._envelope(self._parse(raw))
+        except ValueError as error:
+            return error
+
+    def outbox(self, deliver: Callable[[bytes], object]) -> "_Outbox":
+        options = self._dump_options
+        return _Outbox(lambda sent: deliver(sent.message.model_dump_json(**options).encode()))
 
 
 class _Outbox(contextlib.AbstractAsyncContextManager["_Outbox"]):

@@ -109,9 +109,11 @@ class Hosted:
 
 @dataclass(frozen=True)
 class InMemory:
-    """A server object of the mcp or fastmcp package."""
+    """A server object of the mcp or fastmcp package, or one of ours that says how to `connect`."""
 
     server: Any
+    connect: Callable[[Any, Any], Any] | None = None
+    """Makes the transport, given a recorder and a receiver."""
 
 
 Target = Stdio | Http | Hosted | InMemory

@@ -1,0 +1,62 @@
+"""What the verbs that listen have in common."""
+
+import asyncio
+import sys
+from collections.abc import Sequence
+
+import click
+
+from mcpjig._cli import output
+from mcpjig._errors import UsageError
+from mcpjig._serve import faults as fault_kinds
+from mcpjig._serve.faults import Fault
+from mcpjig._serve.peer import Service
+from mcpjig._serve.stdio import serve_stdio
+
+FAULT_HELP = """\b
+A fault is KIND[,OPTION=VALUE]..., as in: --fault latency,seconds=0.5,tool=search
+  latency (seconds, jitter)   hang         rpc_error (code, message)
+  tool_error (message)        wrong_id     malformed_json
+  invalid_result              truncate     oversized (size)
+  disconnect                  crash
+With --http also: rate_limit (retry_after), server_error (status, retry_after),
+  unauthorized, expired_session
+Each aims at all tool calls, or takes tool, method, nth (2 or 1-3), probability, seed.
+"""
+
+http_option = click.option(
+    "--http",
+    "port",
+    type=click.IntRange(0, 65535),
+    metavar="PORT",
+    help="Listen at http://127.0.0.1:PORT/mcp (and /sse), not on stdio. 0 takes a free port.",
+)
+fault_option = click.option(
+    "--fault", "faults", multiple=True, metavar="FAULT", help="Inject this fault. Repeatable."
+)
+
+
+def read_faults(texts: Sequence[str], port: int | None) -> list[Fault]:
+    faults = [fault_kinds.parse(text) for text in texts]
+    for fault in faults:
+        if port is None and fault.kind in fault_kinds.HTTP_KINDS:
+            raise UsageError(f"The fault {fault.kind} is an HTTP status. Add --http PORT.")
+    return faults
+
+
+async def listen(service: Service, port: int | None, stdout: int) -> int:
+    """Serve until stdin ends or, on HTTP, until a signal. Returns the exit code."""
+    if port is None:
+        if sys.stdin and sys.stdin.isatty():
+            output.remark("Serving on stdio, one JSON message a line. For a URL, add --http PORT.")
+        crashed = await serve_stdio(service, stdout)
+        return output.FAILED if crashed else output.PASSED
+    from mcpjig._serve.http import PATH, HttpListener
+
+    listener = HttpListener(service)
+    origin = await listener.start(port)
+    try:
+        output.remark(f"Serving at {origin}{PATH}")
+        return await asyncio.Future[int]()
+    finally:
+        await listener.close()

@@ -1,0 +1,35 @@
+import asyncio
+import sys
+
+import click
+
+from mcpjig._cli import output, serving
+from mcpjig._cli import target as targets
+from mcpjig._serve.injection import Faults
+from mcpjig._serve.proxy import proxying
+from mcpjig._serve.stdio import private_stdout
+from mcpjig._serve.upstream import Server
+
+
+@click.command(
+    "proxy", cls=targets.TargetCommand, epilog=f"{serving.FAULT_HELP}\n{targets.TARGET_HELP}"
+)
+@serving.fault_option
+@serving.http_option
+@targets.with_target
+def command(aim: targets.Aim, port: int | None, faults: tuple[str, ...]) -> None:
+    """Put faults in front of a real server. All other bytes pass untouched."""
+    armed = Faults(serving.read_faults(faults, port))
+    with private_stdout() as stdout:
+        server = Server(aim.server().target(), _pass_on, output.complain)
+        code = asyncio.run(_serve(server, armed, port, stdout))
+    sys.exit(output.COULD_NOT_TEST if server.unreached else code)
+
+
+async def _serve(server: Server, faults: Faults, port: int | None, stdout: int) -> int:
+    async with proxying(server, faults) as service:
+        return await serving.listen(service, port, stdout)
+
+
+def _pass_on(stderr: bytes) -> None:
+    click.echo(stderr, err=True, nl=False)

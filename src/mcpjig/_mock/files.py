@@ -1,0 +1,124 @@
+"""Opening a mock file, a snapshot or a raw listing, whichever it is."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+
+from mcpjig import _files
+from mcpjig._errors import UsageError
+from mcpjig._mock.node import Node, plain
+from mcpjig._protocol.jsonrpc import Object, objects_at
+from mcpjig._protocol.listings import KINDS
+from mcpjig._protocol.quoting import suggestion
+from mcpjig._schema.walking import Path as Steps
+
+if TYPE_CHECKING:
+    from mcpjig._mock.yaml_values import Located
+
+_SETTINGS = ("state", "faults", "lenient", "seed", "token", "page_size", "name", "revisions")
+# A mock speaks every revision, and says the same in both eras.
+_OF_SNAPSHOTS = ("mcpjig", "revisions", "stateless")
+_BEHAVIOUR = (
+    *("replies", "text", "data", "content", "blob", "messages", "result", "tool_error"),
+    *("rpc_error", "enabled", "completions"),
+)
+
+
+@dataclass(frozen=True)
+class Document:
+    root: Node
+    is_listing: bool
+    """Whether it is what a real server listed, which is served as it is, flaws and all."""
+
+
+@runtime_checkable
+class Offer(Protocol):
+    """What a `Snapshot` tells."""
+
+    @property
+    def tools(self) -> list[Object]: ...
+    @property
+    def resources(self) -> list[Object]: ...
+    @property
+    def resource_templates(self) -> list[Object]: ...
+    @property
+    def prompts(self) -> list[Object]: ...
+    @property
+    def instructions(self) -> str | None: ...
+    @property
+    def capabilities(self) -> Object: ...
+
+
+Source = str | os.PathLike[str] | Mapping[str, Any] | Offer
+
+
+def open_document(source: Source) -> Document:
+    if isinstance(source, str | os.PathLike):
+        return _read(Path(source))
+    if isinstance(source, Mapping):
+        return _classified(Node(plain(source)))
+    if not isinstance(source, Offer):
+        raise UsageError(
+            f"A mock is made from a file's path, a dict or a Snapshot, not {source!r}."
+        )
+    lists = (source.tools, source.resources, source.resource_templates, source.prompts)
+    offered = {kind.key: items for kind, items in zip(KINDS, lists, strict=True)}
+    introduction = {"instructions": source.instructions, "capabilities": source.capabilities}
+    return Document(Node(offered | introduction), is_listing=True)
+
+
+def _read(path: Path) -> Document:
+    text, name = _files.read_text(path), str(path)
+
+    @cache
+    def located(text: str) -> "Located":
+        from mcpjig._mock.yaml_values import read_yaml  # Slow to import, and JSON needs none of it.
+
+        return read_yaml(text, name)
+
+    def locate(steps: Steps) -> str:
+        try:
+            # JSON is YAML too, apart from its tabs.
+            place = located(text.replace("\t", " ") if is_json else text)
+        except UsageError:
+            return f"{name}: "
+        for step in steps:
+            if step not in place.parts:
+                break
+            place = place.parts[step]
+        return f"{name}:{place.line}: "
+
+    is_json = text.lstrip().startswith(("{", "["))
+    try:
+        value = _files.parse_json(text, name) if is_json else located(text).value
+    except UsageError:
+        if not is_json or path.suffix.lower() not in (".yaml", ".yml"):
+            raise
+        is_json, value = False, located(text).value
+    if value is None:
+        raise UsageError(f'{name}:1: the file is empty. A mock file starts with "tools:".')
+    return _classified(Node(value, (), locate), written=not is_json)
+
+
+def _classified(root: Node, *, written: bool = False) -> Document:
+    """`written` says that a person wrote it, whatever it holds."""
+    if not isinstance(root.value, dict):
+        raise root.error('must be a mapping, with a list under "tools".')
+    if "jsonrpc" in root and isinstance(root.value.get("result"), dict):
+        root = root["result"]
+    if "mcpjig" in root:
+        if root.value["mcpjig"] != "snapshot":
+            raise root["mcpjig"].error("says that this is neither a mock file nor a snapshot.")
+        # With replies added to it, a snapshot is a mock file.
+        root = root.holding({k: v for k, v in root.value.items() if k not in _OF_SNAPSHOTS})
+    return Document(root, is_listing=not written and not _says_how_to_behave(root.value))
+
+
+def _says_how_to_behave(value: dict[str, Any]) -> bool:
+    keys = {key for kind in KINDS for item in objects_at(value, kind.key) for key in item}
+    misspelt = any(suggestion(key, ["replies", "reply"]) for key in keys)
+    lists_nothing = not any(kind.key in value for kind in KINDS)
+    return bool(lists_nothing or misspelt or keys & {*_BEHAVIOUR} or value.keys() & {*_SETTINGS})

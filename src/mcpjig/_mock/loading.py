@@ -1,0 +1,103 @@
+"""Taking what a document says into a mock: its settings, its entries and its faults."""
+
+from collections.abc import Iterator
+from copy import deepcopy
+
+from mcpjig._errors import UsageError
+from mcpjig._mock.catalogue import Catalogue
+from mcpjig._mock.entries import Entry
+from mcpjig._mock.files import Document
+from mcpjig._mock.node import Node
+from mcpjig._mock.templates import ensure_json
+from mcpjig._protocol import content_shapes, listings, revisions
+from mcpjig._protocol.jsonrpc import object_at
+from mcpjig._protocol.quoting import brief
+from mcpjig._serve import faults
+from mcpjig._serve.faults import Fault
+from mcpjig._serve.peer import Service
+
+FORMAT = 1
+_KEYS = (
+    *(kind.key for kind in listings.KINDS),
+    *("name", "version", "instructions", "capabilities", "revisions", "state", "faults"),
+    *("lenient", "seed", "token", "page_size", "format", "anchors", "$schema"),
+)
+
+
+def read_entries(document: Document, *, lenient: bool) -> list[Entry]:
+    root = document.root
+    if (written_in := root.get("format", int) or FORMAT) > FORMAT:
+        raise root["format"].error(f"is {written_in}, which is newer than this mcpjig. Upgrade it.")
+    if not document.is_listing:
+        root.only(_KEYS)
+    entries: dict[tuple[str, str], Entry] = {}
+    for kind, node in ((it, node) for it in listings.KINDS for node in root.items(it.key)):
+        entry = Entry(kind, node, is_listing=document.is_listing, lenient=lenient)
+        if (kind.key, entry.identity) in entries and not document.is_listing:
+            problem = f"repeats {brief(entry.identity)}. Put all of its replies in one place."
+            raise node[kind.identity].error(problem)
+        entries.setdefault((kind.key, entry.identity), entry)
+    return list(entries.values())
+
+
+def read_faults(root: Node, tools: list[str]) -> Iterator[Fault]:
+    for node in root.items("faults"):
+        options = {"kind": node.value} if isinstance(node.value, str) else dict(node.as_a(dict))
+        if "kind" not in options:
+            raise node.error("needs a kind, as in: kind: hang")
+        try:
+            fault = faults.from_options(options.pop("kind"), options)
+            faults.check_aim(fault, tools)
+        except UsageError as error:
+            raise node.error(f"is wrong. {error}") from None
+        yield fault
+
+
+def apply_settings(root: Node, catalogue: Catalogue, service: Service) -> None:
+    stage, profile = catalogue.stage, catalogue.profile
+    for key in ("name", "version"):
+        if key in root:
+            profile.info = profile.info | {key: root[key].as_a(str)}
+    if "capabilities" in root:
+        declared = root["capabilities"]
+        declared.judge(content_shapes.SERVER_CAPABILITIES.at(revisions.ALL[-1])(declared.value))
+        ensure_json(declared)
+        profile.capabilities = declared.value
+    if "revisions" in root:
+        profile.revisions = _revisions(root)
+    if "lenient" in root:
+        stage.lenient = root["lenient"].as_a(bool)
+    if "seed" in root:
+        stage.seed = root["seed"].as_a(int)
+    if "token" in root:
+        service.token = token = root["token"].as_a(str)
+        if not token or not (token.isascii() and token.isprintable()) or " " in token:
+            raise root["token"].error("must be ASCII text without spaces.")
+    profile.instructions = root.get("instructions", str) or profile.instructions
+    catalogue.page_size = root.count("page_size") or catalogue.page_size
+    stage.first_state |= deepcopy(state := root.get("state", dict) or {})
+    stage.state |= deepcopy(state)
+
+
+def apply_introduction(root: Node, catalogue: Catalogue) -> None:
+    """What a snapshot knows of its server."""
+    profile = catalogue.profile
+    if isinstance(instructions := root.value.get("instructions"), str):
+        profile.instructions = instructions
+    if declared := object_at(root.value, "capabilities"):
+        # Those that a mock cannot honour, such as tasks, are left out.
+        profile.capabilities = {
+            key: declared[key] for key in profile.capabilities if key in declared
+        }
+
+
+def _revisions(root: Node) -> revisions.Span:
+    named = []
+    for node in root.one_or_more("revisions"):
+        if (revision := revisions.find(node.value)) is None:
+            known = ", ".join(revision.name for revision in revisions.ALL)
+            raise node.error(f"is not a revision. The revisions are {known}.")
+        named.append(revision)
+    if not named:
+        raise root["revisions"].error("must name at least one revision.")
+    return tuple(revision for revision in revisions.ALL if revision in named)

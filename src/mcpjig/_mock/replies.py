@@ -1,0 +1,188 @@
+"""One way in which a stub may reply: when it applies, what it does, and what it ends in."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any
+
+from mcpjig._mock import outcomes, state
+from mcpjig._mock.node import Node
+from mcpjig._mock.outcomes import Outcome
+from mcpjig._mock.questions import read_question
+from mcpjig._mock.templates import Place, Scope, Template, Vocabulary, has_placeholders
+from mcpjig._protocol import listings
+from mcpjig._protocol.jsonrpc import Object, dig, object_at
+from mcpjig._protocol.listings import Listed
+from mcpjig._protocol.meta import LOG_LEVELS
+from mcpjig._protocol.quoting import counted, excerpt, suggestion
+from mcpjig._protocol.revisions import ALL
+from mcpjig._protocol.shape import NUMBER, one_of
+from mcpjig._schema.validation import Schema
+from mcpjig._serve.matching import differences, matches, pattern_flaws, shown
+
+_CONDITIONS = ("when", "when_state", "times")
+_ACTIONS = ("ask", "declined", "logs", "progress", "delay", *state.KEYS)
+_ANNOUNCEMENTS = ("enable", "disable", "changed")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subject:
+    """What replies are written for."""
+
+    kind: Listed
+    definition: Object
+    arguments: list[str] | None
+    """Their names, where the definition says that there are no others."""
+    inputs: Schema | None = None
+    outputs: Schema | None = None
+
+
+@dataclass(kw_only=True)
+class Reply:
+    outcome: Outcome | None = None
+    function: Callable[..., Any] | None = None
+    when: Any = None
+    when_state: list[tuple[Place, Template]] = field(default_factory=list)
+    times: float = math.inf
+    used: int = 0
+    ask: Template | None = None
+    declined: Outcome | None = None
+    logs: list[Template] = field(default_factory=list)
+    progress: list[Template] = field(default_factory=list)
+    delay: float = 0
+    changes: list[state.Change] = field(default_factory=list)
+    switches: list[tuple[Node, bool]] = field(default_factory=list)
+    """The names of what it enables and disables."""
+    changed: list[Callable[[Scope], str]] = field(default_factory=list)
+
+    def applies(self, scope: Scope) -> bool:
+        if self.used >= self.times or not (self.when is None or matches(self.when, scope["args"])):
+            return False
+        return all(matches(it(scope), place.find(scope)) for place, it in self.when_state)
+
+    def objections(self, scope: Scope) -> Iterator[str]:
+        """Why it does not apply, in clauses."""
+        if self.when is not None and (unmet := differences(self.when, scope["args"])):
+            yield from unmet
+        else:
+            for place, pattern in self.when_state:
+                if not matches(wanted := pattern(scope), found := place.find(scope)):
+                    yield f"{excerpt(place.text)} is {shown(found)}, not {shown(wanted)}"
+        if self.used >= self.times:
+            yield f"it is used up after {counted(self.used, 'time')}"
+
+
+def read_reply(node: Node, subject: Subject, function: Callable[..., Any] | None = None) -> Reply:
+    ends = () if function else outcomes.KEYS[subject.kind]
+    node.only((*ends, *_CONDITIONS, *_ACTIONS, *_ANNOUNCEMENTS))
+    before = Vocabulary(subject.arguments)
+    questions = {key: read_question(question) for key, question in node.members("ask")}
+    words = Vocabulary(subject.arguments, list(questions))
+    return Reply(
+        outcome=None if function else _outcome(node, subject, words),
+        function=function,
+        when=_when(node["when"], subject) if "when" in node else None,
+        when_state=[_state_condition(*member, before) for member in node.members("when_state")],
+        times=node.count("times") or math.inf,
+        ask=before.template(node["ask"].holding(questions)) if questions else None,
+        declined=_declined(node, subject, words) if "declined" in node else None,
+        logs=[_log(log, words) for log in node.one_or_more("logs")],
+        progress=_progress(node, words),
+        delay=_delay(node["delay"]) if "delay" in node else 0,
+        changes=state.read_changes(node, words),
+        switches=[
+            (name.holding(name.as_a(str)), key == "enable")
+            for key in ("disable", "enable")
+            for name in node.one_or_more(key)
+        ],
+        changed=[words.text(topic) for topic in node.one_or_more("changed")],
+    )
+
+
+def _outcome(node: Node, subject: Subject, words: Vocabulary) -> Outcome:
+    outcome = outcomes.read_outcome(subject.kind, node, words, subject.definition)
+    if subject.outputs and not node.value.keys() & {"result", "tool_error", "rpc_error"}:
+        if "data" not in node:
+            raise node.error("needs data, since the tool has an outputSchema.")
+        data = node["data"]
+        is_fixed = not has_placeholders(data.value)
+        for mismatch in subject.outputs.mismatches(data.value) if is_fixed else ():
+            problem = f"does not fit the outputSchema: {mismatch.message}."
+            raise data.error(f"{problem} To send it all the same, use result.", mismatch.path)
+    return outcome
+
+
+def _declined(node: Node, subject: Subject, words: Vocabulary) -> Outcome:
+    if "ask" not in node:
+        raise node["declined"].error("does nothing without ask.")
+    return _outcome(node["declined"].only(outcomes.KEYS[subject.kind]), subject, words)
+
+
+def _pattern(node: Node) -> Any:
+    for path, problem in pattern_flaws(node.value):
+        raise node.error(problem, path)
+    return node.value
+
+
+def _state_condition(path: str, node: Node, words: Vocabulary) -> tuple[Place, Template]:
+    pattern = _pattern(node)
+    filled = words.template(node) if has_placeholders(pattern) else lambda scope: pattern
+    return words.state_place(node.holding(path)), filled
+
+
+def _when(node: Node, subject: Subject) -> Any:
+    """A condition that no valid call can meet would send every call to the next reply unseen."""
+    if callable(node.value):
+        return node.value
+    for name, wanted in node.as_a(dict).items():
+        if name.startswith("$") or subject.arguments is None:
+            continue
+        if name not in subject.arguments:
+            hint = suggestion(name, subject.arguments)
+            hint = hint or f" They are: {', '.join(subject.arguments) or 'none'}."
+            raise node[name].error(f"is not one of the declared arguments.{hint}")
+        if type(wanted) not in (str, int, float, bool):
+            continue
+        if subject.kind is not listings.TOOLS:
+            node[name].as_a(str)
+        elif subject.inputs:
+            schema = dig(object_at(subject.definition, "inputSchema"), "properties", name)
+            for mismatch in subject.inputs.part(schema).mismatches(wanted):
+                problem = f"can never match, since the inputSchema says that {mismatch}."
+                raise node[name].error(f"{problem} Check its quotes, or make the mock lenient.")
+    return _pattern(node)
+
+
+def _log(node: Node, words: Vocabulary) -> Template:
+    if isinstance(node.value, str):
+        node = node.holding({"data": node.value})
+    log = {"level": "info", "data": None, **node.only(("level", "data", "logger")).value}
+    node["level"].judge(one_of(*LOG_LEVELS).at(ALL[-1])(log["level"]))
+    node.get("logger", str)
+    return words.template(node.holding(log))
+
+
+def _progress(reply: Node, words: Vocabulary) -> list[Template]:
+    """A number of even steps, or a list of them."""
+    if type(reply["progress"].value) is int:
+        total = reply.count("progress") or 1
+        if total > 10_000:
+            raise reply["progress"].error("must be at most 10,000 steps.")
+        steps = [{"progress": done + 1, "total": total} for done in range(total)]
+        return [words.template(reply.holding(step)) for step in steps]
+    nodes = reply.items("progress")
+    for node in nodes:
+        node.only(("progress", "total", "message")).get("message", str)
+        for key in ("progress", "total") if "total" in node else ("progress",):
+            node[key].judge(NUMBER.at(ALL[-1])(node[key].value))
+    for earlier, later in pairwise(nodes):
+        if later.value["progress"] <= earlier.value["progress"]:
+            raise later["progress"].error("must be more than that of the step before.")
+    return [words.template(node) for node in nodes]
+
+
+def _delay(node: Node) -> float:
+    if type(node.value) not in (int, float) or not 0 <= node.value < math.inf:
+        raise node.error(f"must be a number of seconds, such as 0.5, not {shown(node.value)}.")
+    return float(node.value)

@@ -1,0 +1,57 @@
+"""What a mock's calls share: its entries, its state and its settings."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from mcpjig._errors import RpcError, UsageError
+from mcpjig._mock.entries import Entry
+from mcpjig._mock.node import Node
+from mcpjig._mock.templates import Unfilled
+from mcpjig._protocol import listings
+from mcpjig._protocol.jsonrpc import INTERNAL_ERROR, Object
+from mcpjig._protocol.listings import Listed
+from mcpjig._protocol.quoting import brief, excerpt, suggestion
+from mcpjig._serve.audience import Audience
+
+
+@dataclass(kw_only=True)
+class Stage:
+    on_unmatched: Callable[[str], object]
+    on_failure: Callable[[str, BaseException], object]
+    """Told when the mock itself is at fault, in a sentence."""
+    state: Object = field(default_factory=dict)
+    first_state: Object = field(default_factory=dict)
+    lenient: bool = False
+    seed: int = 0
+    entries: dict[Listed, dict[str, Entry]] = field(
+        default_factory=lambda: {kind: {} for kind in listings.KINDS}
+    )
+    audience: Audience = field(default_factory=Audience)
+    lock: threading.RLock = field(default_factory=threading.RLock)
+    """Held while a reply is chosen or changes the state. Clients may be on several threads."""
+
+    def add(self, entry: Entry) -> None:
+        self.entries[entry.kind][entry.identity] = entry
+        self.audience.announce(entry.kind.capability)
+
+    def switch(self, entry: Entry, enabled: bool) -> None:
+        if entry.enabled != enabled:
+            entry.enabled = enabled
+            self.audience.announce(entry.kind.capability)
+
+    def called(self, name: Node) -> list[Entry]:
+        """The entries, of any kind, with this name or URI."""
+        found = [entries[name.value] for entries in self.entries.values() if name.value in entries]
+        if not found:
+            known = [identity for entries in self.entries.values() for identity in entries]
+            hint = suggestion(name.value, known)
+            raise name.error(f"names {brief(name.value)}, which the mock does not have.{hint}")
+        return found
+
+    def failure(self, subject: str, error: BaseException) -> RpcError:
+        """Report a fault of the mock's own, and give the error that tells the client of it."""
+        why = str(error) if isinstance(error, Unfilled | UsageError) else f"It raised {error!r}."
+        problem = f"The mock could not answer {subject}. {excerpt(why, 500)}"
+        self.on_failure(problem, error)
+        return RpcError(INTERNAL_ERROR, problem)

@@ -1,0 +1,94 @@
+"""One client of a listener, and the service that answers it."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from mcpjig._protocol.jsonrpc import Id, Object, is_id
+from mcpjig._serve.exchange import Exchange, Outlet
+from mcpjig._serve.injection import Faults
+from mcpjig._transcript.events import TransportKind
+
+CANCELLED = "notifications/cancelled"
+LISTEN = "subscriptions/listen"
+
+
+class Conversation(Protocol):
+    """What answers one peer."""
+
+    def receive(self, exchange: Exchange) -> None: ...
+
+    async def close(self) -> None: ...
+
+
+@dataclass(kw_only=True)
+class Service:
+    converse: Callable[["Peer"], Conversation]
+    tool: Callable[[str], Object | None]
+    """A tool's definition, where it is known."""
+    on_mistake: Callable[[str], object]
+    """Told, in a sentence, of each way in which a client breaks the protocol."""
+    watch: Callable[["Peer", Exchange], object] | None = None
+    """Sees each message before any fault strikes it."""
+    faults: Faults = field(default_factory=Faults)
+    token: str | None = None
+    """The bearer token that HTTP clients must bring."""
+    max_sessions: int = 1_000
+
+
+class Peer:
+    """A connection, or an HTTP session.
+
+    Stateless HTTP clients cannot be told apart, so one `shared` peer stands for them all, and an
+    id may be in use more than once.
+    """
+
+    def __init__(
+        self, service: Service, transport: TransportKind, outlet: Outlet, *, shared: bool = False
+    ) -> None:
+        self.service = service
+        self.transport = transport
+        self.outlet = outlet
+        """Takes the messages that belong to no request."""
+        self.shared = shared
+        self.open: dict[Exchange, None] = {}
+        """The requests that await their response, oldest first."""
+        self._conversation = service.converse(self)
+
+    def deliver(self, exchange: Exchange) -> None:
+        service = self.service
+        if service.watch:
+            service.watch(self, exchange)
+        if exchange.id is None:
+            self._conversation.receive(exchange)
+            cancelled = exchange.params.get("requestId")
+            if exchange.method == CANCELLED and is_id(cancelled) and not self.shared:
+                self._cancel(cancelled)
+            return
+        if not service.faults.strike(exchange, self._conversation.receive, service.tool):
+            self._conversation.receive(exchange)
+        if not exchange.done:
+            self.open[exchange] = None
+            exchange.on_end.append(lambda _: self.open.pop(exchange))
+
+    async def drain(self, timeout: float) -> None:
+        """Give the requests under way some time to end."""
+        ends = []
+        for exchange in self.open:
+            if exchange.method != LISTEN:
+                ends.append(end := asyncio.get_running_loop().create_future())
+                exchange.on_end.append(end.set_result)
+        if ends:
+            await asyncio.wait(ends, timeout=timeout)
+
+    async def close(self) -> None:
+        try:
+            await self._conversation.close()
+        finally:
+            for exchange in list(self.open):
+                exchange.abandon()
+
+    def _cancel(self, request_id: Id) -> None:
+        for exchange in [waiting for waiting in self.open if waiting.id == request_id]:
+            exchange.abandon()

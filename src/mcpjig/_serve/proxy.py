@@ -1,0 +1,64 @@
+"""Answering with a real server's own bytes, from any transport to any other."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+
+from mcpjig._serve.exchange import Exchange
+from mcpjig._serve.injection import Faults
+from mcpjig._serve.peer import LISTEN, Peer, Service
+from mcpjig._serve.upstream import START_TIMEOUT, Server, Tee, Upstream
+from mcpjig._transport.hosting import Host
+from mcpjig._transport.targets import Hosted, Http
+
+# A session may hold a process, and many clients never end theirs.
+MAX_SESSIONS = 64
+
+
+@contextlib.asynccontextmanager
+async def proxying(server: Server, faults: Faults) -> AsyncIterator[Service]:
+    async with contextlib.AsyncExitStack() as stack:
+        if isinstance(server.target, Hosted):
+            host = Host(server.target, Tee(server))
+            stack.push_async_callback(host.stop)
+            server.target = await host.start(START_TIMEOUT)
+        yield Service(
+            converse=lambda peer: _Upstreams(server, peer),
+            tool=server.tools.get,
+            on_mistake=server.on_problem,
+            faults=faults,
+            max_sessions=MAX_SESSIONS,
+        )
+
+
+class _Upstreams:
+    """A peer's connections to the server. All but the shared peer have just one.
+
+    Stateless HTTP clients choose the same ids, which one pipe can carry only one at a time. So a
+    request waits for its namesake to end, or takes another pipe if that is an endless one.
+    """
+
+    def __init__(self, server: Server, peer: Peer) -> None:
+        self._server = server
+        self._peer = peer
+        self._upstreams = [Upstream(server, peer)]
+
+    def receive(self, exchange: Exchange) -> None:
+        if exchange.done:
+            return
+        contended = self._peer.shared and not isinstance(self._server.target, Http)
+        for upstream in self._upstreams:
+            namesake = upstream.namesake(exchange.id) if contended else None
+            if namesake is None or namesake.method != LISTEN:
+                break
+        else:
+            upstream, namesake = Upstream(self._server, self._peer), None
+            self._upstreams.append(upstream)
+        if namesake:
+            soon = asyncio.get_running_loop().call_soon
+            namesake.on_end.append(lambda _: soon(self.receive, exchange))
+        else:
+            upstream.forward(exchange)
+
+    async def close(self) -> None:
+        await asyncio.gather(*(upstream.close() for upstream in self._upstreams))

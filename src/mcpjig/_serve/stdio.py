@@ -1,0 +1,128 @@
+"""Serving on this process's own stdin and stdout."""
+
+import asyncio
+import contextlib
+import os
+import sys
+import threading
+from collections.abc import Iterator
+
+from mcpjig._serve.lines import EOF_GRACE, Lines
+from mcpjig._serve.peer import Service
+
+_STDIN, _STDOUT, _STDERR = range(3)
+_CHUNK = 65536
+
+
+@contextlib.contextmanager
+def private_stdout() -> Iterator[int]:
+    """Gives stdout's descriptor, and meanwhile sends whatever else is printed to stderr."""
+    sys.stdout.flush()
+    private = os.dup(_STDOUT)
+    os.dup2(_STDERR, _STDOUT)
+    try:
+        yield private
+    finally:
+        sys.stdout.flush()
+        os.dup2(private, _STDOUT)
+        os.close(private)
+
+
+async def serve_stdio(service: Service, output: int) -> bool:
+    """Serve until the input ends or the connection is cut. Returns whether that was a crash."""
+    pipes = _Pipes(service, output)
+    try:
+        await pipes.ended.wait()
+        if not pipes.is_cut:
+            await pipes.end_input()
+    finally:
+        await pipes.close()
+    return pipes.crashed
+
+
+class _Pipes(Lines):
+    """asyncio's own pipe transports take neither files nor the console of Windows."""
+
+    def __init__(self, service: Service, output: int) -> None:
+        self.ended = asyncio.Event()
+        self.crashed = False
+        self._output = output
+        self._unsent = bytearray()
+        self._flushed = asyncio.Event()
+        self._flushed.set()
+        self._loop = asyncio.get_running_loop()
+        # A client may write much before it reads, so a full pipe must not stop our reading.
+        self._unblocked = sys.platform != "win32" and not os.isatty(output)
+        if self._unblocked:
+            os.set_blocking(output, False)
+        super().__init__(service, "stdio")
+        try:
+            self._loop.add_reader(_STDIN, self._read)
+            self._polled = True
+        except (OSError, NotImplementedError):
+            self._polled = False
+            threading.Thread(target=self._read_on_thread, daemon=True).start()
+
+    def write(self, data: bytes) -> None:
+        self._unsent += data
+        if self._flushed.is_set():
+            self._flush()
+
+    def hang_up(self, *, crash: bool) -> None:
+        self.crashed = crash
+        self._stop_reading()
+
+    async def close(self) -> None:
+        self._stop_reading()
+        try:
+            await self.peer.close()
+            while left := len(self._unsent):
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(self._flushed.wait(), EOF_GRACE)
+                if len(self._unsent) == left:
+                    break  # Nobody reads.
+        finally:
+            if self._unblocked:
+                os.set_blocking(self._output, True)
+
+    def _flush(self) -> None:
+        try:
+            while self._unsent:
+                del self._unsent[: os.write(self._output, self._unsent)]
+        except BlockingIOError:
+            self._flushed.clear()
+            self._loop.add_writer(self._output, self._flush)
+            return
+        except OSError:
+            self._unsent.clear()
+            self.cut()
+        if not self._flushed.is_set():
+            self._loop.remove_writer(self._output)
+            self._flushed.set()
+
+    def _read(self) -> None:
+        self._take_chunk(_next_chunk())
+
+    def _read_on_thread(self) -> None:
+        with contextlib.suppress(RuntimeError):  # The loop has closed.
+            while chunk := _next_chunk():
+                self._loop.call_soon_threadsafe(self._take_chunk, chunk)
+            self._loop.call_soon_threadsafe(self._take_chunk, b"")
+
+    def _take_chunk(self, chunk: bytes) -> None:
+        if chunk:
+            self.feed(chunk)
+        else:
+            self._stop_reading()
+
+    def _stop_reading(self) -> None:
+        if self._polled:
+            self._loop.remove_reader(_STDIN)
+        self.ended.set()
+
+
+def _next_chunk() -> bytes:
+    try:
+        return os.read(_STDIN, _CHUNK)
+    except OSError:
+        return b""

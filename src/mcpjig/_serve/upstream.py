@@ -1,0 +1,276 @@
+"""One connection from the proxy to the real server."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from mcpjig._client.opening import TRY_LEGACY_SSE, connector
+from mcpjig._errors import Error, TransportError
+from mcpjig._protocol import headers, jsonrpc, meta
+from mcpjig._protocol.jsonrpc import Id, Object, dig, is_id, kind_of, object_at, objects_at
+from mcpjig._protocol.strict_json import decode, encode
+from mcpjig._serve import manners
+from mcpjig._serve.exchange import STATUS_OF, Exchange
+from mcpjig._serve.lines import one_line
+from mcpjig._serve.peer import CANCELLED, LISTEN, Peer
+from mcpjig._transcript.events import Stderr
+from mcpjig._transcript.recorder import E, Recorder
+from mcpjig._transport.seam import Outgoing, Reply, Transport
+from mcpjig._transport.targets import Http, Target, secrets_of
+
+START_TIMEOUT = 30.0
+# How long the next message waits for an HTTP server to accept a notification, so that both arrive
+# in order.
+ORDER_GRACE = 2.0
+
+_PASSED_UP = ("authorization", "mcp-protocol-version", "mcp-method", "mcp-name", "mcp-param-")
+_PASSED_DOWN = ("Content-Type", "Retry-After", "WWW-Authenticate")
+
+
+@dataclass
+class Server:
+    """The real server, and what all connections to it share."""
+
+    target: Target
+    on_stderr: Callable[[bytes], object]
+    on_problem: Callable[[str], object]
+    tools: dict[str, Object] = field(default_factory=dict)
+    """The definitions that clients have listed so far."""
+    unreached: bool = False
+    """Whether it could not be started or reached, the last time that was tried."""
+
+
+class Tee(Recorder):
+    """Keeps no traffic, and passes the server's stderr on."""
+
+    def __init__(self, server: Server) -> None:
+        super().__init__()
+        self.redactor.learn(secrets_of(server.target))
+        self._on_stderr = server.on_stderr
+
+    def add(self, event: E, size: int = 0) -> E:
+        if isinstance(event, Stderr):
+            self._on_stderr(event.data)
+        return event
+
+
+class Upstream:
+    """It is the receiver of its own transport."""
+
+    def __init__(self, server: Server, peer: Peer) -> None:
+        self._server = server
+        self._peer = peer
+        self._recorder = Tee(server)
+        self._transport: Transport | None = None
+        self._waiting: dict[Outgoing, Exchange] = {}
+        self._by_id: dict[Id | None, Outgoing] = {}
+        self._queue: asyncio.Queue[Outgoing] = asyncio.Queue()
+        self._agreed: str | None = None
+        self._in_session = self._closing = False
+        self._failure: Error | None = None
+        self._legacy_sse = isinstance(server.target, Http) and bool(server.target.legacy_sse)
+        self._must_connect = True
+        self._pump = asyncio.create_task(self._send_in_order())
+
+    def namesake(self, request_id: Id | None) -> Exchange | None:
+        outgoing = self._by_id.get(request_id)
+        return self._waiting.get(outgoing) if outgoing else None
+
+    def forward(self, exchange: Exchange) -> None:
+        message = exchange.message
+        parts = message if isinstance(message, list) else [message]
+        ids = tuple(it["id"] for it in parts if kind_of(it) == "request" and is_id(it["id"]))
+        raw = exchange.raw if isinstance(self._server.target, Http) else one_line(exchange.raw)
+        outgoing = self._outgoing(message, raw, ids)
+        self._waiting[outgoing] = exchange
+        self._by_id.update(dict.fromkeys(ids, outgoing))
+        exchange.on_abandon = lambda: self._abandon(outgoing)
+        self._queue.put_nowait(outgoing)
+
+    async def close(self) -> None:
+        self._closing = True
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._queue.join(), ORDER_GRACE)
+        self._pump.cancel()
+        await asyncio.wait([self._pump])
+        if self._transport:
+            try:
+                await self._transport.close()
+            except Error as error:
+                self._report(error)
+
+    # From the client to the server
+
+    def _outgoing(self, message: Any, raw: bytes, ids: tuple[Id, ...] = ()) -> Outgoing:
+        settled = asyncio.get_running_loop().create_future()
+        return Outgoing(message, raw, {}, ids, False, Reply(), settled)
+
+    async def _send_in_order(self) -> None:
+        while True:
+            outgoing = await self._queue.get()
+            try:
+                await self._send(outgoing)
+            except Error as error:
+                self._server.unreached = True
+                self.lose(error)
+            finally:
+                self._queue.task_done()
+
+    async def _send(self, outgoing: Outgoing) -> None:
+        if self._failure:
+            return self._fail(outgoing, self._failure)
+        if self._must_connect:
+            await self._connect()
+        assert self._transport
+        if self._agreed and not self._in_session:
+            self._in_session = True
+            await self._transport.begin_session({headers.VERSION: self._agreed})
+        exchange = self._waiting.get(outgoing)
+        if exchange is None and outgoing.ids:
+            return None  # It was cancelled while it waited here.
+        if exchange and self._recorder.transport == "http":
+            outgoing.headers = self._headers(exchange)
+        self._transport.send(outgoing)
+        if not outgoing.ids and not outgoing.settled.done():
+            await asyncio.wait([outgoing.settled], timeout=ORDER_GRACE)
+        return None
+
+    async def _connect(self) -> None:
+        if self._transport:
+            await self._transport.close()
+        connect = connector(self._server.target, legacy_sse=self._legacy_sse)
+        self._transport, self._must_connect = connect(self._recorder, self), False
+        try:
+            await asyncio.wait_for(self._transport.open(), START_TIMEOUT)
+        except TimeoutError:
+            raise TransportError(f"The server did not start within {START_TIMEOUT:g} s.") from None
+
+    def _headers(self, exchange: Exchange) -> dict[str, str]:
+        """The client's own, or those that it would have sent over Streamable HTTP."""
+        given = (exchange.headers or {}).items()
+        passed = {name: value for name, value in given if name.lower().startswith(_PASSED_UP)}
+        if self._peer.transport == "http" or not manners.is_stateless(exchange):
+            return passed
+        params = exchange.params
+        passed |= headers.mirrored(exchange.method, params)
+        passed[headers.VERSION] = headers.encoded(str(dig(params, "_meta", meta.PROTOCOL_VERSION)))
+        if exchange.method == "tools/call":
+            schema = dig(self._server.tools.get(str(params.get("name"))), "inputSchema")
+            passed |= headers.mirrored_arguments(schema, object_at(params, "arguments"))
+        return passed
+
+    def _abandon(self, outgoing: Outgoing) -> None:
+        if not self._settle(outgoing) or not self._transport or self._closing:
+            return
+        self._transport.abort(outgoing)
+        if self._peer.shared and outgoing.ids and not self._transport.cancels_by_hanging_up:
+            notice = jsonrpc.notification(CANCELLED, {"requestId": outgoing.ids[0]})
+            self._queue.put_nowait(self._outgoing(notice, encode(notice)))
+
+    # From the server to the client
+
+    def receive(
+        self, raw: bytes, *, stream: int = 0, origin: Outgoing | None = None, flaw: str = ""
+    ) -> None:
+        self._server.unreached = False
+        message = decode(raw).value
+        first = message[0] if isinstance(message, list) and message else message
+        if origin:
+            content_type = headers.media_type(origin.reply.headers.get("Content-Type", ""))
+            is_last = kind_of(first) == "response" or content_type != headers.EVENT_STREAM
+            answered = origin if is_last else None
+        else:
+            given = dig(first, "id")
+            answered = self._by_id.get(given) if is_id(given) and "method" not in first else None
+        if answered and (exchange := self._settle(answered)):
+            self._learn(exchange, message)
+            exchange.finish(raw, answered.reply.status or self._status(exchange, message))
+        elif related := self._waiting.get(origin) if origin else self._related(message):
+            related.send(raw)
+        else:
+            self._peer.outlet.send(raw)
+
+    def finish(self, outgoing: Outgoing, failure: Error | None = None) -> None:
+        status, target = outgoing.reply.status, self._server.target
+        if failure:
+            self._server.unreached = status is None
+            self._report(failure)
+            self._fail(outgoing, failure)
+        elif (
+            status in TRY_LEGACY_SSE
+            and dig(outgoing.message, "method") == "initialize"
+            and outgoing in self._waiting
+            and isinstance(target, Http)
+            and target.legacy_sse is None
+            and not self._legacy_sse
+        ):
+            self._legacy_sse = self._must_connect = True
+            outgoing.reply = Reply()
+            self._queue.put_nowait(outgoing)
+        elif exchange := self._settle(outgoing):
+            if status is not None and (status >= 300 or outgoing.ids):
+                given = outgoing.reply.headers
+                passed = {name: given[name] for name in _PASSED_DOWN if name in given}
+                exchange.refuse(status, outgoing.reply.raw, passed)
+            else:
+                exchange.finish(status=400 if kind_of(outgoing.message) == "other" else 202)
+
+    def lose(self, failure: Error) -> None:
+        if self._failure or self._closing:
+            return
+        self._failure = failure
+        self._report(failure)
+        for outgoing in list(self._waiting):
+            self._fail(outgoing, failure)
+        self._peer.outlet.cut(crash=True)
+
+    def _settle(self, outgoing: Outgoing) -> Exchange | None:
+        for request_id in outgoing.ids:
+            if self._by_id.get(request_id) is outgoing:
+                del self._by_id[request_id]
+        if not outgoing.settled.done():
+            outgoing.settled.set_result(None)
+        return self._waiting.pop(outgoing, None)
+
+    def _fail(self, outgoing: Outgoing, failure: Error) -> None:
+        exchange = self._settle(outgoing)
+        # A client on a pipe learns of a lost server as it would without us: the pipe ends.
+        if exchange and not (self._failure and exchange.headers is None):
+            exchange.refuse(502, self._recorder.redactor.text(str(failure)).encode())
+
+    def _report(self, failure: Error) -> None:
+        self._server.on_problem(self._recorder.redactor.text(str(failure)))
+
+    def _learn(self, exchange: Exchange, response: object) -> None:
+        if exchange.method == "tools/list":
+            listed = objects_at(response, "result", "tools")
+            self._server.tools.update((str(tool.get("name")), tool) for tool in listed)
+        elif exchange.method == "initialize":
+            version = dig(response, "result", "protocolVersion")
+            self._agreed = headers.encoded(version) if isinstance(version, str) else self._agreed
+
+    def _status(self, exchange: Exchange, response: object) -> int:
+        """What a server without HTTP would have said over it."""
+        code = dig(response, "error", "code")
+        if not self._peer.shared or type(code) is not int:
+            return 200
+        # 404 would make a client take an older server for a stateless one.
+        return 400 if exchange.method == "server/discover" else STATUS_OF.get(code, 200)
+
+    def _related(self, message: object) -> Exchange | None:
+        """The request on whose HTTP response a message from a pipe belongs, if any."""
+        if self._peer.transport != "http" or self._recorder.transport == "http":
+            return None
+        running = [exchange for exchange in self._waiting.values() if exchange.id is not None]
+        if is_id(listener := dig(message, "params", "_meta", meta.SUBSCRIPTION_ID)):
+            return self.namesake(listener)
+        if (token := dig(message, "params", "progressToken")) is not None:
+            running = [it for it in running if dig(it.params, "_meta", "progressToken") == token]
+        elif kind_of(message) == "notification":
+            if dig(message, "method") != "notifications/message":
+                return None
+            if self._peer.shared:
+                running = [it for it in running if dig(it.params, "_meta", meta.LOG_LEVEL)]
+        return next((it for it in reversed(running) if it.method != LISTEN), None)
