@@ -8,7 +8,8 @@ from collections.abc import Callable, Coroutine, Iterator
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from mcpjig._client import views
-from mcpjig._client.calls import Task
+from mcpjig._client.answers import Elicitation, RootsSource, Sampling
+from mcpjig._client.calls import ProgressHandler, Task
 from mcpjig._client.client import Client
 from mcpjig._client.subscription import Subscription
 from mcpjig._errors import UsageError
@@ -36,6 +37,12 @@ class LoopThread:
         )
         self._thread.start()
         started.result()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self.stop()
 
     def run(self, work: Coroutine[Any, Any, T]) -> T:
         if threading.current_thread() is self._thread:
@@ -78,17 +85,6 @@ def _wrapping(
         return facade(client, client._run(on_loop()))
 
     return call
-
-
-def _taking_arguments_of(
-    init: Callable[Concatenate[Client, P], None],
-) -> Callable[Concatenate["SyncClient", P], None]:
-    @functools.wraps(init)
-    def __init__(client: "SyncClient", /, *args: P.args, **kwargs: P.kwargs) -> None:
-        client._inner = Client.__new__(Client)
-        init(client._inner, *args, **kwargs)
-
-    return __init__
 
 
 class SyncTask:
@@ -136,10 +132,33 @@ class SyncClient:
     It also works inside a running event loop. Callbacks run on the client's own thread.
     """
 
-    _inner: Client
-    _thread: LoopThread | None = None
-
-    __init__ = _taking_arguments_of(Client.__init__)
+    # Spelt out, because a type checker cannot follow a borrowed __init__.
+    def __init__(
+        self,
+        /,
+        transport: object,
+        *,
+        revision: str | None = None,
+        timeout: float = 30.0,
+        validate: bool = True,
+        elicitation: Elicitation | None = None,
+        sampling: Sampling | None = None,
+        roots: RootsSource | None = None,
+        log_handler: Callable[[views.LogMessage], object] | None = None,
+        progress_handler: ProgressHandler | None = None,
+    ) -> None:
+        self._thread: LoopThread | None = None
+        self._inner = Client(
+            transport,
+            revision=revision,
+            timeout=timeout,
+            validate=validate,
+            elicitation=elicitation,
+            sampling=sampling,
+            roots=roots,
+            log_handler=log_handler,
+            progress_handler=progress_handler,
+        )
 
     def __repr__(self) -> str:
         return f"Sync{self._inner!r}"

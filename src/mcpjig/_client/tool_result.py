@@ -3,11 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from mcpjig._client.error_texts import error_flaw
 from mcpjig._client.views import Content, ElicitationRequest, LogMessage, Progress
 from mcpjig._errors import ToolError
 from mcpjig._protocol.content import text_of
 from mcpjig._protocol.jsonrpc import Object, dig, object_at, objects_at
-from mcpjig._protocol.quoting import printable
+from mcpjig._protocol.quoting import excerpt, printable
 from mcpjig._protocol.strict_json import decode
 from mcpjig._transcript.redaction import Redactor
 
@@ -52,6 +53,14 @@ class ToolResult:
         structured = self.structured_content
         wrapped = isinstance(structured, dict) and structured.keys() == {"result"}
         return structured["result"] if wrapped and self._shows_wrapper() else structured
+
+    def assert_useful_error(self, *fields: str) -> None:
+        """Assert that the tool failed, in words that a model can act on and that name `fields`."""
+        __tracebackhide__ = True
+        flaw = error_flaw(self.text, fields) if self.is_error else "succeeded"
+        if flaw:
+            said = excerpt(self._redactor.text(self.text), 500)
+            raise AssertionError(f"Expected a useful error, but the tool {flaw}. It said: {said}")
 
     def __repr__(self) -> str:
         shown = [f"content={self.content!r}"]

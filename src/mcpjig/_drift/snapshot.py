@@ -11,6 +11,8 @@ from mcpjig._drift.values import same
 from mcpjig._protocol.listings import KINDS
 from mcpjig._protocol.quoting import counted
 
+DEFAULT_FILE = "mcpjig-snapshot.json"
+
 
 class Snapshot:
     """A server's definitions, instructions, capabilities and revisions. It never changes.

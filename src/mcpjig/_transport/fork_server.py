@@ -99,14 +99,15 @@ class _Parent:
 
     def serve(self) -> list[int]:
         """Returns only in a child, with the descriptors of its request."""
+        control = self._control.fileno()
         while True:
-            ready, _, _ = select.select([self._control, self._reports, self._wakeups], [], [])
+            ready, _, _ = select.select([control, self._reports, self._wakeups], [], [])
             if self._wakeups in ready:
                 os.read(self._wakeups, 4096)
                 self._reap()
             if self._reports in ready:
                 self._reported += os.read(self._reports, 2**16)
-            elif self._control in ready:
+            elif control in ready:
                 asked, descriptors, _, _ = socket.recv_fds(self._control, 1, 4)
                 if not asked:
                     os._exit(0)

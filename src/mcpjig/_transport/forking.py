@@ -38,7 +38,8 @@ class Forks:
         if isinstance(target, Hosted) and isinstance(run := self.speed_up(target.process), Stdio):
             return replace(target, process=run)
         if isinstance(target, Stdio) and hasattr(os, "fork") and _program_of(target):
-            return Launched(**(vars(target) | {"launch": self._launch}))
+            members: Any = vars(target)
+            return Launched(**(members | {"launch": self._launch}))
         return target
 
     def close(self) -> None:
@@ -167,7 +168,7 @@ class _Child(asyncio.SubprocessTransport):
 
     async def connect(self, printed: dict[int, bytes]) -> None:
         self._stdin, _ = await self._loop.connect_write_pipe(asyncio.Protocol, self._pipes[0])
-        self._resources.callback(lambda: self._stdin.is_closing() or self._stdin.abort())
+        self._resources.callback(self._drop_stdin)
         self._protocol.connection_made(self)
         with contextlib.suppress(OSError):  # If it has died, `_await_exit` says so.
             self._news.send(b"\n")
@@ -191,6 +192,10 @@ class _Child(asyncio.SubprocessTransport):
     def close(self) -> None:
         self._family.discard(self)
         self._resources.close()
+
+    def _drop_stdin(self) -> None:
+        if not self._stdin.is_closing() or self._stdin.get_write_buffer_size():
+            self._stdin.abort()
 
     async def _await_exit(self) -> None:
         try:

@@ -58,6 +58,7 @@ def _app_of(server: Any, transport: str) -> tuple[Any, str]:
         server._session_manager = None
         settings = server.settings
         path = settings.sse_path if transport == "sse" else settings.streamable_http_path
-    if make_app := getattr(server, "sse_app" if transport == "sse" else "streamable_http_app", 0):
-        return make_app(), path
+    factory = "sse_app" if transport == "sse" else "streamable_http_app"
+    if hasattr(server, factory):
+        return getattr(server, factory)(), path
     raise UsageError(f"This low-level server has no {transport} app. Start it and give its URL.")

@@ -1,0 +1,95 @@
+"""`mcpjig.toml` for one server."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
+from pathlib import Path
+
+from mcpjig._config.servers import Server
+from mcpjig._errors import UsageError
+from mcpjig._protocol.quoting import printable
+from mcpjig._transcript import redaction
+from mcpjig._transport import python_server
+
+_SERVER = """\
+[servers.{name}]
+{settings}
+# `mcpjig check` and `pytest --jig-check` call no tool unless it is allowed here.
+# allow = ["search_*"]
+# allow-read-only = true
+"""
+_MATRIX = """
+# Each test runs once for each combination, and fails if the server will not speak the revision.
+[pytest]
+{settings}
+"""
+
+
+def server_name(announced: object) -> str:
+    """A name that is safe as a TOML key, and on a command line."""
+    last_part = announced.rpartition("/")[2] if isinstance(announced, str) else ""
+    return re.sub(r"[^a-z0-9]+", "-", last_part.lower())[:40].strip("-") or "server"
+
+
+def portable(server: Server, folder: Path) -> Server:
+    """The server as a config in `folder` can hold it: without secrets, and with relative paths."""
+    if any(redaction.secrets_in_command(server.command)):
+        raise UsageError("The command holds a secret. Give it to the server in a variable instead.")
+    if any(secret for url in (server.url, server.proxy) for secret in _secrets_in_url(url)):
+        raise UsageError("The URL holds a secret. Give it with --token-env VARIABLE instead.")
+    if any(map(redaction.is_secret_name, server.headers)):
+        raise UsageError("A header holds a secret. Give it with --token-env VARIABLE instead.")
+    python = server.python
+    if python and Path(file := python_server.split(python)[0]).is_absolute():
+        python = _relative(Path(file), server.cwd or folder).as_posix() + python[len(file) :]
+    return replace(
+        server,
+        python=python,
+        env={name: value for name, value in server.env.items() if not _is_secret(name, value)},
+        cwd=server.cwd and _relative(server.cwd, folder),
+        ca_file=server.ca_file and _relative(server.ca_file, folder),
+    )
+
+
+def server_table(name: str, server: Server) -> str:
+    members = {it.name: getattr(server, it.name) for it in fields(server) if it.name != "gate"}
+    return _SERVER.format(name=name, settings=_assignments(members))
+
+
+def text(name: str, server: Server, transports: Sequence[str], revisions: Sequence[str]) -> str:
+    matrix = _assignments({"transports": transports, "revisions": revisions})
+    return server_table(name, server) + _MATRIX.format(settings=matrix)
+
+
+def _secrets_in_url(url: str | None) -> list[str]:
+    return redaction.secrets_in_url(url) if url else []
+
+
+def _is_secret(name: str, value: str) -> bool:
+    return redaction.is_secret_name(name) or redaction.Redactor().text(value) != value
+
+
+def _relative(path: Path, folder: Path) -> Path:
+    path, folder = path.absolute(), folder.absolute()
+    return path.relative_to(folder) if path.is_relative_to(folder) else path
+
+
+def _assignments(members: Mapping[str, object]) -> str:
+    given = {key.replace("_", "-"): value for key, value in members.items() if value}
+    return "\n".join(f"{key} = {_toml(value)}" for key, value in given.items())
+
+
+def _toml(value: object) -> str:
+    match value:
+        case True:
+            return "true"
+        case Mapping():
+            return "{ " + ", ".join(f"{_toml(k)} = {_toml(v)}" for k, v in value.items()) + " }"
+        case list() | tuple():
+            return f"[{', '.join(map(_toml, value))}]"
+        case Path():
+            return _toml(value.as_posix())
+    if re.search("[\ud800-\udfff]", word := str(value)):
+        raise UsageError(f"{printable(word)} is not UTF-8, so a config cannot hold it.")
+    escaped = word.replace("\\", "\\\\").replace('"', '\\"')
+    return '"' + "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in escaped) + '"'

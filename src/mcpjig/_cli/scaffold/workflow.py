@@ -1,0 +1,146 @@
+"""The GitHub Actions workflow."""
+
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from string import Template
+
+from mcpjig._errors import UsageError
+
+
+class _Template(Template):
+    delimiter = "@@"  # `$` belongs to the shell and to Actions.
+
+
+_WORKFLOW = _Template("""\
+name: MCP server
+
+on:
+  pull_request:
+  push:
+    branches: [main, master]
+    tags: ["**"]
+  schedule:
+    - cron: "17 3 * * *"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+defaults:
+  run:
+    working-directory: @@folder
+
+jobs:
+  # Unit, contract and drift tests. They get no secrets, so they run for forks too.
+  test:
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    outputs:
+      sdk-changed: ${{ steps.sdk.outputs.changed }}
+    steps:
+@@{setup}
+      - name: See if the MCP SDK's version changed
+        id: sdk
+        env:
+          BASE: ${{ github.event.pull_request.base.sha || github.event.before }}
+        run: |
+          sdk='(^|[^[:alnum:]_.-])((fast|r)?mcp|mcp-go|@?modelcontextprotocol)([^[:alnum:]_-]|$)'
+          # A lock file names a package a line or two above its version.
+          pins() {
+            git grep -h -i -E -A 2 "$sdk" "$1" -- ':/*.lock' ':/*-lock.*' || true
+            git grep -h -i -E "$sdk" "$1" -- ':/*requirements*.txt' ':/*pyproject.toml' \\
+              ':/*package.json' ':/*go.mod' ':/*Cargo.toml' ':/*.csproj' ':/*.gradle*' || true
+          }
+          if git cat-file -e "$BASE^{commit}" 2>/dev/null && [ "$(pins "$BASE")" != "$(pins HEAD)" ]
+          then
+            echo "changed=true" >> "$GITHUB_OUTPUT"
+          fi
+      - run: pytest --jig-check
+@@{upload_test}
+
+  # Everything, with the tests marked jig_live. Put their secrets in an environment named
+  # mcp-live, and give it required reviewers (Settings > Environments). A fork never gets here.
+  live:
+    needs: test
+    if: >-
+      github.event_name == 'schedule' ||
+      github.event_name == 'workflow_dispatch' ||
+      github.ref_type == 'tag' ||
+      (needs.test.outputs.sdk-changed == 'true' &&
+      (github.event_name == 'push' ||
+      github.event.pull_request.head.repo.full_name == github.repository))
+    environment: mcp-live
+    runs-on: ubuntu-latest
+    # The budget: one run at a time, for at most this long.
+    concurrency: mcp-live
+    timeout-minutes: 15
+    steps:
+@@{setup}
+      - run: pytest --jig-check --jig-live
+@@{secrets}
+@@{upload_live}
+""")
+_SETUP = """\
+      - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - name: Install the server and the test tools
+        run: |
+"""
+_UPLOAD = """\
+      - if: failure()
+        uses: actions/upload-artifact@v4
+        with:
+          name: {name}
+          path: {path}
+          include-hidden-files: true
+          if-no-files-found: ignore"""
+_SECRETS_HINT = "        # env:\n        #   API_KEY: ${{ secrets.API_KEY }}"
+
+# The first file that a project has says how to install it.
+_INSTALLERS = (
+    {
+        "uv.lock": "pip install uv && uv export --frozen --no-hashes | pip install -r /dev/stdin",
+        "requirements.txt": "pip install -r requirements.txt",
+        "pyproject.toml": "pip install -e .",
+    },
+    {
+        "package-lock.json": "npm ci && npm run build --if-present",
+        "package.json": "npm install && npm run build --if-present",
+    },
+)
+
+
+def text(folder: Path, repository: Path, secrets: Sequence[str]) -> str:
+    """`secrets` are the names of the variables that the server needs."""
+    place = folder.relative_to(repository).as_posix()
+    if "${{" in place or not place.isprintable():
+        raise UsageError("A workflow cannot name this folder. Run init from another.")
+    installs = [*_installs(folder), "pip install mcpjig pytest"]
+    traces = json.dumps(f"{place}/.mcpjig/traces".removeprefix("./"), ensure_ascii=False)
+    names = [name for name in secrets if re.fullmatch(r"(?!GITHUB_)[A-Za-z_]\w*", name, re.ASCII)]
+    variables = [f"\n          {name}: ${{{{ secrets.{name} }}}}" for name in names]
+    return _WORKFLOW.substitute(
+        folder=json.dumps(place, ensure_ascii=False),
+        setup=_SETUP + "\n".join(f"          {command}" for command in installs),
+        secrets="".join(["        env:", *variables]) if variables else _SECRETS_HINT,
+        upload_test=_UPLOAD.format(name="mcp-traces", path=traces),
+        upload_live=_UPLOAD.format(name="mcp-live-traces", path=traces),
+    )
+
+
+def _installs(folder: Path) -> list[str]:
+    found = ([run for file, run in kind.items() if _has(folder / file)] for kind in _INSTALLERS)
+    return [commands[0] for commands in found if commands] or ["# Install your server here."]
+
+
+def _has(file: Path) -> bool:
+    """A pyproject.toml may hold only the settings of tools, and then cannot be installed."""
+    marks = (b"[project]", b"[tool.poetry]") if file.name == "pyproject.toml" else (b"",)
+    return file.is_file() and any(mark in file.read_bytes() for mark in marks)

@@ -1,0 +1,151 @@
+"""Gathering the points that tests exercise, from this process or from xdist's workers."""
+
+import math
+from collections import defaultdict
+from collections.abc import Generator, Iterable, Iterator
+
+import pytest
+
+from mcpjig._client.inventory import inventory
+from mcpjig._client.session import Session
+from mcpjig._client.sync_client import LoopThread
+from mcpjig._config.servers import Server
+from mcpjig._errors import Error
+from mcpjig._protocol import revisions
+from mcpjig._protocol.lifecycles import server_info
+from mcpjig._pytest.engine import surface
+from mcpjig._pytest.engine.handlers import Handlers
+from mcpjig._pytest.engine.serving import JigTarget
+from mcpjig._pytest.engine.sources import Source
+from mcpjig._pytest.engine.surface import Point
+from mcpjig._pytest.stash import harness_of
+from mcpjig._render.text import one_line
+from mcpjig._transport.targets import InMemory
+
+_NOUNS = ("tool", "resource", "resource template", "prompt")
+
+
+class Coverage:
+    """A plugin. Each test's report carries rows of `[role, server, *point]`, which it merges."""
+
+    def __init__(self, config: pytest.Config, least: float | None) -> None:
+        self._config = config
+        self._least = least
+        self._harness = harness_of(config)
+        self._harness.on_start.append(self._survey)
+        self._surveyed: list[Source] = []
+        self._rows: list[list[str]] = []
+        self._points: dict[str, dict[str, set[Point]]] = defaultdict(lambda: defaultdict(set))
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if call.when == "teardown":
+            self._note_connections()
+            handlers = (getattr(item, "funcargs", None) or {}).get("jig_handlers")
+            if isinstance(handlers, Handlers):
+                for params, failed in handlers._calls:
+                    points = surface.points_used("tools/call", params, failed=failed)
+                    self._note("used", handlers._caller.name, points)
+            vars(report)["jig_coverage"], self._rows = self._rows, []
+        return report
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        for role, server, *point in getattr(report, "jig_coverage", ()):
+            self._points[role][server].add(Point(*point))
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if session.exitstatus == pytest.ExitCode.OK and self._shortfall():
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        if self._config.getoption("collectonly"):
+            return
+        terminalreporter.section("mcpjig coverage")
+        for server, offered, exercised in self._servers():
+            terminalreporter.line(f"Server {one_line(server)}", bold=True)
+            terminalreporter.line("\n".join(_table(offered, exercised)))
+        for server, reasons in self._points["unlisted"].items():
+            terminalreporter.line(one_line(f"Cannot list {server}: {min(reasons).detail}"))
+        exercised_count, total = self._counts()
+        terminalreporter.line(f"Total: {exercised_count:,} of {total:,} ({self._percent():g}%)")
+        if shortfall := self._shortfall():
+            terminalreporter.line(f"FAILED: {shortfall}", red=True, bold=True)
+
+    def _survey(self, target: JigTarget) -> None:
+        """List a server's surface on a connection of our own, since tests rarely list it all."""
+        if target._source in self._surveyed:
+            return
+        if isinstance(target._source, Server | InMemory):
+            self._surveyed.append(target._source)
+        session = Session(target.target, timeout=target._variant._config.pytest.timeout)
+
+        async def survey() -> None:
+            await session.open(revisions.ALL)
+            try:
+                points = surface.points_offered(await inventory(session))
+                self._note("offered", _name_of(session), points)
+            finally:
+                await session.close()
+
+        try:
+            with LoopThread() as thread:
+                thread.run(survey())
+        except Error as error:
+            self._note("unlisted", target._name, [Point("", "", str(error).partition("\n")[0])])
+
+    def _note_connections(self) -> None:
+        for connection in self._harness.watch.used:
+            if hasattr(session := connection.requester.session, "greeting"):
+                first = connection.events_before_test
+                events = (event for event in connection.recorder if event.number > first)
+                self._note("used", _name_of(session), surface.points_in(events))
+
+    def _note(self, role: str, server: str, points: Iterable[Point]) -> None:
+        self._rows += [[role, server, *point] for point in set(points)]
+
+    def _servers(self) -> Iterator[tuple[str, set[Point], set[Point]]]:
+        for server, offered in sorted(self._points["offered"].items()):
+            yield server, offered, surface.exercised(offered, self._points["used"][server])
+
+    def _counts(self) -> tuple[int, int]:
+        servers = list(self._servers())
+        return sum(len(done) for *_, done in servers), sum(len(all_) for _, all_, _ in servers)
+
+    def _percent(self) -> float:
+        """Rounded down, so that 100 means all."""
+        exercised, total = self._counts()
+        return math.floor(1000 * exercised / total) / 10 if total else 0
+
+    def _shortfall(self) -> str:
+        is_worker = hasattr(self._config, "workerinput")
+        if not self._least or is_worker or self._config.getoption("collectonly"):
+            return ""
+        if self._points["unlisted"]:
+            return "a server could not be listed, so its coverage is not known."
+        exercised, total = self._counts()
+        enough = total and 100 * exercised >= self._least * total
+        return "" if enough else f"coverage is under {self._least:g}%."
+
+
+def _name_of(session: Session) -> str:
+    """The server's own, which is the same over every transport."""
+    return str(server_info(session.greeting.result or {}).get("name", ""))
+
+
+def _table(offered: set[Point], exercised: set[Point]) -> list[str]:
+    things: dict[str, list[Point]] = defaultdict(list)
+    for point in sorted(offered, key=lambda point: (_NOUNS.index(point.noun), point)):
+        things[one_line(f"{point.noun} {point.name}")].append(point)
+    column = min(max(map(len, things)), 60)
+    lines = []
+    for label, points in things.items():
+        missing = [point.detail for point in points if point not in exercised]
+        gaps = f"missing: {', '.join(missing)}" if missing else ""
+        if surface.USED in missing:
+            gaps = "never used" if len(missing) == len(points) else "never succeeded"
+        count = f"{len(points) - len(missing)}/{len(points)}"
+        lines.append(f"  {label:{column}}  {count:>5}  {one_line(gaps)}".rstrip())
+    return lines

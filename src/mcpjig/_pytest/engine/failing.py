@@ -1,0 +1,35 @@
+"""Failing a test with words, where a traceback would show only mcpjig's insides."""
+
+import contextlib
+import shutil
+from collections.abc import Iterator
+from typing import NoReturn
+
+import pytest
+from click import unstyle
+
+from mcpjig._errors import Error
+from mcpjig._render import terminal
+from mcpjig._render.text import plain
+from mcpjig._report.model import Report
+
+
+def fail(problem: str) -> NoReturn:
+    raise pytest.fail.Exception(plain(problem), pytrace=False) from None
+
+
+@contextlib.contextmanager
+def in_words() -> Iterator[None]:
+    """An error that the server's own code caused keeps its traceback."""
+    try:
+        yield
+    except Error as error:
+        if error.__cause__ and not isinstance(error.__cause__, OSError):
+            raise
+        fail(str(error))
+
+
+def findings_of(report: Report) -> str:
+    """A report's findings in full, without the verdict, which is pytest's to give."""
+    width = min(shutil.get_terminal_size((100, 24)).columns, 120)
+    return unstyle(terminal.render(report, width=width, verbose=True)).rpartition("\n\n")[0]

@@ -1,0 +1,75 @@
+"""A server as a test names it, before a transport is chosen for it."""
+
+import os
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from mcpjig._config.config import Config
+from mcpjig._config.servers import TRANSPORTS, Server
+from mcpjig._errors import UsageError
+from mcpjig._protocol.quoting import suggestion
+from mcpjig._transport import python_server, targets
+from mcpjig._transport.targets import Hosted, Http, InMemory, Stdio, Target
+
+Source = Server | Target
+
+
+def source_of(value: object, config: Config, folder: Path) -> Source:
+    """Takes a configured server's name too. A Python file is relative to `folder`."""
+    if isinstance(value, str | os.PathLike) and "://" not in (text := os.fspath(value)):
+        if text in config.servers:
+            return config.servers[text]
+        if python_server.is_reference(text):
+            return Server(python=text, cwd=folder)
+        if hint := suggestion(text, config.servers):
+            raise UsageError(f"{config.path} has no server {text}.{hint}")
+    target = targets.as_target(value)
+    if isinstance(target, Stdio) and any("{port}" in word for word in targets.words_of(target)):
+        return Hosted(target)
+    return target
+
+
+def transports_of(source: Source) -> tuple[str, ...]:
+    """Those that a server can run over, its own first."""
+    match source:
+        case Server(python=str()):
+            return tuple(dict.fromkeys([source.transport or "stdio", *TRANSPORTS]))
+        case Server():
+            return (source.transport or ("http" if source.url else "stdio"),)
+        case InMemory():
+            return ("memory", "http", "sse", *(["stdio"] if _home_of(source.server) else []))
+        case Http() | Hosted():
+            return ("sse" if source.legacy_sse else "http",)
+        case _:
+            return ("stdio",)
+
+
+def target_of(source: Source, transport: str) -> Target:
+    """A server object stays one for HTTP, where it is served from this process."""
+    if isinstance(source, Server):
+        return (replace(source, transport=transport) if source.python else source).target()
+    if isinstance(source, InMemory) and transport == "stdio":
+        # The child must find the imports that pytest's sys.path let the module make.
+        path = os.pathsep.join(filter(None, sys.path))
+        return targets.python_target(_home_of(source.server), env={"PYTHONPATH": path})
+    return source
+
+
+def label_of(value: object) -> str:
+    """A server's part of a test's id."""
+    if isinstance(value, str | os.PathLike) and "://" not in os.fspath(value):
+        return Path(value).name
+    return str(getattr(value, "name", None) or type(value).__name__.lower())
+
+
+def _home_of(server: object) -> str:
+    """The `file.py:name` by which another process can get a server object, if there is one."""
+    # A module joins the end of sys.modules once it has run, so the one that made it comes first.
+    for module in list(sys.modules.values()):
+        names = getattr(module, "__dict__", {})
+        if str(names.get("__file__")).endswith(".py"):
+            for name, value in list(names.items()):
+                if value is server:
+                    return f"{names['__file__']}:{name}"
+    return ""

@@ -1,0 +1,31 @@
+"""The traffic rules on every test: their marker, the saved transcripts and the summary."""
+
+import pytest
+
+from mcpjig._pytest.stash import reported
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addini(
+        "jig_traces", "The folder for the transcripts of failed tests.", default=".mcpjig/traces"
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line(
+        "markers", "jig_ignore(*rules): let the server break these rules, or without any, all."
+    )
+
+
+def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
+    tests: dict[tuple[str, str], dict[str, str]] = {}
+    for report, warnings in reported(terminalreporter, "jig_warnings"):
+        for rule, subject, message in warnings:
+            tests.setdefault((rule, subject), {})[report.nodeid] = message
+    if tests:
+        terminalreporter.section("mcpjig warnings", yellow=True)
+        for (rule, subject), messages in sorted(tests.items()):
+            first = min(messages)
+            others = f" and {len(messages) - 1:,} more" if len(messages) > 1 else ""
+            terminalreporter.line(f"{rule} ({subject}): {messages[first]}\n  in {first}{others}")
+        terminalreporter.line("`mcpjig rules ID` explains a rule.")
