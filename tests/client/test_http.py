@@ -1,10 +1,13 @@
 """Reaching a server over HTTP: credentials, TLS, proxies, redirects, sessions and streams."""
 
+import asyncio
 import contextlib
+import gc
 import queue
 import select
 import socket
 import ssl
+import threading
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
@@ -139,6 +142,26 @@ async def test_tls_with_a_private_authority(serve, tls, http):
     assert "use http://" in await failure(http.replace("http:", "https:"))
     with pytest.raises(UsageError, match="Cannot read certificates"):
         await Client(Http(url, ca_file=ca_file.with_name("absent.pem"))).__aenter__()
+
+
+def test_hanging_up_on_a_busy_tls_server_leaves_no_socket_open(serve, tls, recwarn):
+    context, ca_file = tls
+    done = threading.Event()
+
+    class Busy(reference.Http):
+        def on_get(self):
+            self.open_stream(HANDSHAKE)
+            self.close_connection = done.wait(10)
+
+    async def connect():
+        async with Client(Http(serve(Busy, tls=context), ca_file=ca_file), revision=HANDSHAKE):
+            pass
+
+    with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+        runner.run(connect())
+    gc.collect()
+    done.set()
+    assert [str(warning.message) for warning in recwarn] == []
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import ipaddress
 import os
 import ssl
 import urllib.request
+import weakref
 from abc import abstractmethod
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
@@ -44,6 +45,30 @@ class Stream:
         return mcp_headers.media_type(content_type) == mcp_headers.EVENT_STREAM
 
 
+class _Connector(aiohttp.TCPConnector):
+    """Leaves no socket open once it is closed.
+
+    aiohttp forgets a TLS connection that it hangs up on, though the socket stays open until the
+    server acknowledges, which may be after our loop has ended.
+    """
+
+    def __init__(self, tls: ssl.SSLContext | bool) -> None:
+        super().__init__(limit=0, ssl=tls, keepalive_timeout=KEEP_ALIVE)
+        self._used: weakref.WeakSet[asyncio.Transport] = weakref.WeakSet()
+
+    async def connect(self, *args: Any, **kwargs: Any) -> aiohttp.connector.Connection:
+        connection = await super().connect(*args, **kwargs)
+        if connection.transport and connection.transport.get_extra_info("sslcontext"):
+            self._used.add(connection.transport)
+        return connection
+
+    async def close(self, **options: Any) -> None:
+        await super().close(**options)
+        for transport in list(self._used):
+            transport.abort()
+        await asyncio.sleep(0)  # An aborted socket closes on the loop's next turn.
+
+
 def is_loopback(url: str) -> bool:
     host = URL(url).host or ""
     try:
@@ -62,9 +87,8 @@ class HttpTransport(Transport):
         _override(self._standing_headers, headers_of(target))
         self._posts: dict[Outgoing, asyncio.Task[None]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
-        connector = aiohttp.TCPConnector(limit=0, ssl=_tls(target), keepalive_timeout=KEEP_ALIVE)
         self._http = aiohttp.ClientSession(
-            connector=connector,
+            connector=_Connector(_tls(target)),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(),  # The connection above sets every deadline.
         )
