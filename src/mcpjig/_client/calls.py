@@ -75,7 +75,7 @@ class Call:
             raise UsageError(f"Revision {revision} has no tasks.")
         params = self._params | {"task": {}} if revision.tasks == "core" else self._params
         with self:
-            started = await self._send(_declaring_tasks(self._session, params), timeout)
+            started = await self._send(declaring_tasks(self._session, params), timeout)
         return Task(self._requester, self, started)
 
     async def finish(self, result: Object) -> ToolResult:
@@ -193,11 +193,11 @@ class Task:
     async def _request(
         self, method: str, params: Object | None = None, *, timeout: float | None = None
     ) -> Object:
-        params = _declaring_tasks(self._session, {"taskId": self.id, **(params or {})})
+        params = declaring_tasks(self._session, {"taskId": self.id, **(params or {})})
         return await self._requester.request(method, params, timeout=timeout)
 
 
-def _declaring_tasks(session: Session, params: Object) -> Object:
+def declaring_tasks(session: Session, params: Object) -> Object:
     """The extension is declared per request, so that no ordinary call turns into a task."""
     if session.revision.tasks != "extension":
         return params

@@ -11,7 +11,7 @@ from mcpjig._client.arguments import ArgumentViolation, violations_of
 from mcpjig._client.calls import Call, ProgressHandler, Task
 from mcpjig._client.requester import Requester
 from mcpjig._client.session import Session, checked_timeout
-from mcpjig._client.subscription import LIST_FILTERS, Subscription
+from mcpjig._client.subscription import Subscription
 from mcpjig._client.supervision import supervisor_of
 from mcpjig._client.tool_result import ToolResult
 from mcpjig._errors import UsageError
@@ -224,7 +224,7 @@ class Client:
         if isinstance(resource_subscriptions, str):
             raise UsageError("resource_subscriptions takes a list of URIs.")
         lists = (tools_list_changed, prompts_list_changed, resources_list_changed)
-        wanted: Object = dict(zip(LIST_FILTERS.values(), lists, strict=True))
+        wanted: Object = dict(zip(listings.LIST_FILTERS.values(), lists, strict=True))
         wanted["resourceSubscriptions"] = list(resource_subscriptions)
         return Subscription(self._requester, {key: it for key, it in wanted.items() if it})
 

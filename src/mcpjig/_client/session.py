@@ -78,6 +78,10 @@ class Session:
         """Whether parts of each request are repeated in HTTP headers."""
         return self.recorder.transport == "http" and self.revision.stateless
 
+    @property
+    def http_session_id(self) -> str | None:
+        return getattr(self.connection.transport, "session_id", None)
+
     async def open(self, wanted: Span = revisions.ALL, *, timeout: float | None = None) -> None:
         """Connect, and agree on the newest of the `wanted` revisions that the server speaks."""
         timeout = self.deadline(timeout)
@@ -88,14 +92,14 @@ class Session:
             await self.close()
             raise
 
-    async def start(self, timeout: float) -> None:
+    async def start(self, timeout: float, *, legacy_sse: bool = False) -> None:
         """Reach the server, and send nothing yet."""
         if isinstance(self.target, Hosted):
             from mcpjig._transport.hosting import Host
 
             self._host = Host(self.target, self.recorder)
             self.target = await self._host.start(timeout)
-        legacy_sse = isinstance(self.target, Http) and bool(self.target.legacy_sse)
+        legacy_sse |= isinstance(self.target, Http) and bool(self.target.legacy_sse)
         await self.connect(opening.connector(self.target, legacy_sse=legacy_sse), timeout)
 
     async def connect(self, connect: Connect, timeout: float) -> None:

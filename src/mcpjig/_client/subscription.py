@@ -10,12 +10,11 @@ from mcpjig._client.views import Notification
 from mcpjig._errors import Error, RequestTimeout, TransportError
 from mcpjig._protocol import meta
 from mcpjig._protocol.jsonrpc import Object, dig, object_at
+from mcpjig._protocol.listings import LIST_FILTERS
 from mcpjig._transport.seam import Outgoing
 
 ACKNOWLEDGED = "notifications/subscriptions/acknowledged"
 RESOURCE_UPDATED = "notifications/resources/updated"
-# The filter's key for each capability whose list can change.
-LIST_FILTERS = {name: f"{name}ListChanged" for name in ("tools", "prompts", "resources")}
 MAX_UNREAD = 10_000
 
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from mcpjig._client.error_texts import error_flaw
 from mcpjig._client.views import Content, ElicitationRequest, LogMessage, Progress
 from mcpjig._errors import ToolError
 from mcpjig._protocol.content import text_of
+from mcpjig._protocol.error_texts import error_flaw
 from mcpjig._protocol.jsonrpc import Object, dig, object_at, objects_at
 from mcpjig._protocol.quoting import excerpt, printable
 from mcpjig._protocol.strict_json import decode

@@ -37,6 +37,8 @@ PROMPTS = Listed("prompts/list", "prompts", "prompts", "prompt", "name", "prompt
 
 KINDS = (TOOLS, RESOURCES, TEMPLATES, PROMPTS)
 BY_METHOD = {kind.method: kind for kind in KINDS}
+# The key in a subscription's filter for each capability whose list can change.
+LIST_FILTERS = {name: f"{name}ListChanged" for name in ("tools", "prompts", "resources")}
 
 
 class Cursors:

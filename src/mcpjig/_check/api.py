@@ -1,0 +1,140 @@
+"""`mcpjig.check`."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from mcpjig import _files
+from mcpjig._check import baseline as baselines
+from mcpjig._check import sources
+from mcpjig._check.catalogue import all_rules
+from mcpjig._check.plan import Plan
+from mcpjig._check.summary import HOW_TO_ALLOW, summary, withheld
+from mcpjig._check.tour import Tour, make_tour
+from mcpjig._check.verdicts import judge_tour
+from mcpjig._client.blocking import run_blocking
+from mcpjig._client.gate import Gate
+from mcpjig._client.session import checked_timeout
+from mcpjig._errors import UsageError
+from mcpjig._protocol import revisions as known_revisions
+from mcpjig._protocol.quoting import counted
+from mcpjig._report.model import LEVELS, Case, Level, Report
+from mcpjig._rules.selection import Selection
+from mcpjig._rules.sightings import findings
+from mcpjig._transport.targets import as_target, describe
+
+Names = str | Iterable[str]
+
+
+def check(
+    target: object,
+    *,
+    revisions: Names = (),
+    timeout: float | None = None,
+    allow: Names = (),
+    allow_read_only: bool = False,
+    allow_all: bool = False,
+    arguments: Mapping[str, Mapping[str, Any]] | None = None,
+    select: Names = (),
+    ignore: Names = (),
+    portable_to: Names = (),
+    baseline: str | os.PathLike[str] | None = None,
+    update_baseline: bool = False,
+    fail_on: Level = "error",
+    on_progress: Callable[[str, str], None] | None = None,
+) -> Report:
+    """Check a server: anything that `Client` takes. The options are those of `mcpjig check`.
+
+    No listed tool is called unless it is allowed. A server that cannot be reached gives an
+    inconclusive report, not an exception. `on_progress` is told each stage and step.
+    """
+    if fail_on not in LEVELS:
+        raise UsageError(f"fail_on must be one of {', '.join(LEVELS)}, not {fail_on!r}.")
+    selection = Selection(
+        select=_names(select), ignore=_names(ignore), portable_to=_names(portable_to)
+    )
+    selection.verify(all_rules())
+    named = _names(revisions)
+    options: dict[str, Any] = {"show_progress": on_progress} if on_progress else {}
+    if timeout is not None:
+        options["timeout"] = options["start_timeout"] = checked_timeout(timeout)
+    plan = Plan(
+        target=as_target(target),
+        required=tuple(known_revisions.named(name) for name in named if name != "all"),
+        every_revision="all" in named,
+        gate=Gate(patterns=_names(allow), read_only=allow_read_only, everything=allow_all),
+        arguments={tool: dict(values) for tool, values in (arguments or {}).items()},
+        selection=selection,
+        **options,
+    )
+    path = None if baseline is None else Path(baseline)
+    accepted = _accepted(path, update_baseline)
+    tour = run_blocking("check", make_tour(plan))
+    return _report(tour, fail_on, accepted, path if update_baseline else None)
+
+
+def _names(names: Names) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+def _accepted(path: Path | None, updating: bool) -> set[baselines.Entry] | None:
+    if path is None:
+        if updating:
+            raise UsageError("--update-baseline needs a file: give --baseline too.")
+        return None
+    if updating:
+        _files.check_writable(path)
+    return set() if updating and not path.exists() else baselines.load(path)
+
+
+def _report(
+    tour: Tour, fail_on: Level, accepted: set[baselines.Entry] | None, save_to: Path | None
+) -> Report:
+    verdicts = judge_tour(tour)
+    seen = verdicts.sightings
+    loose_ends = _loose_ends(tour)
+    ran = verdicts.cases([], fail_on)
+    tested = {case.rule for case in ran if case.status == "passed"}
+    uncalled = {case.name for case in loose_ends}
+
+    def was_tested(entry: baselines.Entry) -> bool:
+        return entry.rule in tested and f"calls of {entry.subject}" not in uncalled
+
+    conclusive = all(case.status != "inconclusive" for case in [*ran, *loose_ends])
+    if save_to and accepted is not None and conclusive:
+        baselines.save(save_to, accepted := baselines.updated(accepted, seen, was_tested))
+    new = [it for it in seen if not baselines.Entry.of(it).or_graver() & (accepted or set())]
+    cases = [*verdicts.cases(new, fail_on), *loose_ends]
+    rows = summary(tour, cases, verdicts.traffic)
+    if accepted is not None:
+        present = {entry for it in seen for entry in baselines.Entry.of(it).or_graver()}
+        fixed = [entry for entry in accepted - present if was_tested(entry)]
+        known = findings(it for it in seen if it not in new)
+        rows["Baseline"] = f"{counted(len(known), 'finding')} accepted."
+        if fixed:
+            rows["Baseline"] += f" {len(fixed):,} no longer seen, which --update-baseline drops."
+        if save_to and not conclusive:
+            rows["Baseline"] += " Not updated, since the run was inconclusive."
+    target = tour.openings.plan.target
+    return Report(
+        command="check",
+        target=describe(target),
+        cases=tuple(cases),
+        findings=tuple(sources.located(findings(new), target)),
+        summary=rows,
+        fail_on=fail_on,
+    )
+
+
+def _loose_ends(tour: Tour) -> list[Case]:
+    """The cases that belong to no rule: what was withheld, and what could not be reached."""
+    reason = f"The tool was not allowed. {HOW_TO_ALLOW}"
+    cases = [
+        Case(name=f"calls of tool:{it}", status="skipped", reason=reason) for it in withheld(tour)
+    ]
+    if tour.unreached:
+        cases.append(
+            Case(name="connect", status="inconclusive", reason=str(tour.unreached.failure))
+        )
+    return cases

@@ -1,0 +1,29 @@
+"""Every rule that `check` has."""
+
+from mcpjig._check import openings
+from mcpjig._check.probe import Probe
+from mcpjig._check.probes import (
+    arguments,
+    calls,
+    features,
+    headers,
+    input,
+    lifecycle,
+    requests,
+    sessions,
+    survey,
+    tasks,
+)
+from mcpjig._rules.judging import DEFINITION_RULES, TRAFFIC_RULES
+from mcpjig._rules.rule import Rule, rules_in
+
+# Within a stage, probes run in this order.
+PROBES = rules_in(
+    (survey, requests, sessions, lifecycle, features, calls, arguments, headers, input, tasks),
+    Probe,
+)
+OPENING_RULES = rules_in([openings], openings.OpeningRule)
+
+
+def all_rules() -> list[Rule]:
+    return sorted([*OPENING_RULES, *PROBES, *TRAFFIC_RULES, *DEFINITION_RULES], key=lambda r: r.id)

@@ -1,0 +1,1 @@
+"""The rules that must send something to find their defect."""

@@ -1,0 +1,330 @@
+"""What real clients legally send, in the ways that they differ."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator
+from typing import Any
+
+from mcpjig._check.probe import probe, wrong
+from mcpjig._check.prober import BOGUS, Prober
+from mcpjig._protocol import meta
+from mcpjig._protocol.jsonrpc import METHOD_NOT_FOUND, object_at
+from mcpjig._protocol.listings import BY_METHOD
+from mcpjig._protocol.quoting import brief
+from mcpjig._protocol.revisions import R2025_03_26
+from mcpjig._report.model import Level
+from mcpjig._rules.rule import BYTES, Problem
+from mcpjig._transcript.transcript import Transcript
+from mcpjig._transport.seam import Reply
+
+_IDS = (0, "70007", "5f0c8a52-9d1e-4c47-b6a3-2e7d90c1f3ab", 1_700_000_000_000)
+_OUR_KEY = "test.mcpjig/probe"
+# Past the 64 kB at which line readers give up by default, in characters that a read can split.
+_PADDING = "é" * 100_000
+
+
+async def _refusals(server: Prober, variants: dict[str, Any]) -> AsyncIterator[Problem]:
+    usual = await server.send(server.harmless())
+    server.require(not usual.error, "It serves no request that could be varied.")
+    for what, message in variants.items():
+        if (reply := await server.send(message, what)).error:
+            expected = "the same answer as to any other request"
+            yield wrong(reply, f"The server refused {what}.", expected=expected)
+
+
+@probe(
+    "jsonrpc/unknown-method",
+    "error",
+    spec="basic#error-codes",
+    fix="Answer every method that you do not know with the error -32601. Over stateless HTTP, "
+    "send it with the status 404.",
+)
+async def unknown_method(server: Prober) -> AsyncIterator[Problem]:
+    """A request for an unknown method does not get the error -32601.
+
+    Clients try methods that a server may lack, and go on only once they are refused. In the
+    handshake era another error code is a warning.
+    """
+    reply = await server.ask(f"mcpjig/{BOGUS}", None, "a request for an unknown method")
+    stateless, code = server.revision.stateless, reply.error.get("code")
+    if reply.flaw and not reply.error:
+        return
+    if not reply.error:
+        yield wrong(
+            reply,
+            "A request for an unknown method succeeded.",
+            expected=f"error {METHOD_NOT_FOUND}",
+        )
+    elif (reply.status or 0) >= 500:
+        yield wrong(
+            reply,
+            "A request for an unknown method got an HTTP server error.",
+            expected=f"error {METHOD_NOT_FOUND}",
+        )
+    elif code != METHOD_NOT_FOUND:
+        yield wrong(
+            reply,
+            "An unknown method got another error than -32601.",
+            expected=f"error {METHOD_NOT_FOUND}",
+            level=None if stateless else "warning",
+            sdk="Version 1 of the mcp package answers -32602." if code == -32602 else "",
+        )
+    elif stateless and server.visit.transport == "http" and reply.status != 404:
+        yield wrong(reply, "An unknown method did not get HTTP 404.", expected="HTTP 404")
+
+
+@probe(
+    "jsonrpc/unknown-notification",
+    "error",
+    after=unknown_method,
+    spec="basic#notifications",
+    fix="Ignore notifications that you do not know.",
+)
+async def unknown_notification(server: Prober) -> None:
+    """The server does not survive a notification that it does not know."""
+    await server.notify(f"notifications/{BOGUS}", None, "an unknown notification")
+
+
+@probe(
+    "jsonrpc/id-kinds",
+    "error",
+    spec="basic#requests",
+    fix="Take any string or integer as an id. Test whether the id is present, not whether it is "
+    "truthy.",
+)
+async def id_kinds(server: Prober) -> AsyncIterator[Problem]:
+    """The server fails on a legal id: 0, a string, or a large integer.
+
+    The TypeScript SDK's first request has the id 0, and other clients use UUIDs or timestamps.
+    """
+    variants = {f"a request with the id {brief(it)}": server.harmless() | {"id": it} for it in _IDS}
+    async for problem in _refusals(server, variants):
+        yield problem
+
+
+@probe(
+    "jsonrpc/optional-fields",
+    "error",
+    spec="basic#requests",
+    fix="Treat params, _meta and their members as optional, and ignore those that you do not know.",
+)
+async def optional_fields(server: Prober) -> AsyncIterator[Problem]:
+    """The server fails when an optional field is present, or absent."""
+    trace = f"00-{'4b' * 16}-{'0f' * 8}-01"
+    extras = {"progressToken": 70007, "traceparent": trace, _OUR_KEY: {"any": ["value"]}}
+    variants = {
+        "a request with empty params": server.harmless({}),
+        "a request with a progress token and other _meta": server.harmless({"_meta": extras}),
+    }
+    if server.revision.stateless:
+        anonymous = variants["a request without clientInfo"] = server.harmless()
+        del object_at(anonymous, "params", "_meta")[meta.CLIENT_INFO]
+    async for problem in _refusals(server, variants):
+        yield problem
+
+
+@probe(
+    "jsonrpc/json-spelling",
+    "error",
+    transports=BYTES,
+    spec="basic/transports#messages",
+    fix="Decode input as UTF-8, whatever the locale, and read it with a JSON parser.",
+)
+async def json_spelling(server: Prober) -> AsyncIterator[Problem]:
+    """The server fails on JSON that is spelt in another legal way.
+
+    That is non-ASCII text, raw or escaped; a line separator inside a string; escaped slashes;
+    spaces; members in another order; and on stdio a line that ends in CRLF.
+    """
+    text = {"_meta": {_OUR_KEY: "Zoë 東京 \U0001f642 \u2028 \u0085"}}
+    respelt = json.dumps(dict(reversed(server.harmless(text).items()))).replace("/", "\\/")
+    variants = {
+        "a request with non-ASCII text": server.harmless(text),
+        "a request with escapes, spaces and CRLF": f"{respelt}\r".encode(),
+    }
+    async for problem in _refusals(server, variants):
+        yield problem
+
+
+@probe(
+    "jsonrpc/large-request",
+    "error",
+    transports=BYTES,
+    spec="basic/transports#messages",
+    fix="Raise the line limit of the reader (64 kB in Go's bufio.Scanner and asyncio's "
+    "StreamReader), and join reads before you decode them.",
+)
+async def large_request(server: Prober) -> AsyncIterator[Problem]:
+    """The server does not survive a request of 200 kB.
+
+    Models do pass whole files as arguments. A clean refusal is a note.
+    """
+    request = server.harmless({"_meta": {_OUR_KEY: _PADDING}})
+    # Marked invalid so that a refusal without a JSON-RPC body, such as HTTP 413, is taken as one.
+    reply = await server.send(request, "a request of 200 kB", invalid=True)
+    if reply.result is None and not (await server.send(server.harmless())).error:
+        level: Level | None = None if (reply.status or 0) >= 500 else "note"
+        yield wrong(reply, "A request of 200 kB was refused.", level=level)
+
+
+@probe(
+    "jsonrpc/overlapping-requests",
+    "error",
+    spec="basic#responses",
+    fix="Split what you read into lines and answer every one, each under its own id. Keep "
+    "nothing about the current request in shared state.",
+)
+async def overlapping_requests(server: Prober) -> AsyncIterator[Problem]:
+    """Requests that are sent together are lost, refused, or get each other's answers.
+
+    Hosts ask for tools, resources and prompts at the same moment.
+    """
+    methods = [kind.method for kind in server.visit.listings] or [server.visit.harmless_method]
+    server.require(not (await server.send(server.harmless())).error, "It serves no request.")
+    what = "one of several requests that were sent together"
+    sent = [server.post(server.session.build(method), what) for method in (methods * 4)[:4]]
+    for outgoing, reply in zip(sent, await asyncio.gather(*map(server.wait, sent)), strict=True):
+        kind = BY_METHOD.get(outgoing.message["method"])
+        alone = server.visit.listings[kind].replies[0].result if kind else None
+        if reply.error or (
+            kind and kind.key in (alone or {}) and kind.key not in (reply.result or {})
+        ):
+            yield wrong(reply, "A request got a wrong answer when it overlapped with others.")
+
+
+@probe(
+    "cancel/not-survived",
+    "error",
+    after=unknown_notification,
+    spec="basic/patterns/cancellation#error-handling",
+    fix="Ignore a cancellation whose request is unknown or already answered.",
+)
+async def cancel_not_survived(server: Prober) -> None:
+    """The server does not survive a cancellation.
+
+    Hosts send one whenever the user presses stop, and often too late.
+    """
+    hangs_up = server.revision.stateless and server.visit.transport == "http"
+    server.require(not hangs_up, "Over stateless HTTP, hanging up is the only way to cancel.")
+    answered = server.harmless()
+    await server.send(answered)
+    for what, request_id in (("an answered", answered["id"]), ("an unknown", BOGUS)):
+        params = {"requestId": request_id, "reason": "A test."}
+        await server.notify("notifications/cancelled", params, f"cancelling {what} request")
+    server.session.connection.abandon(server.post(server.harmless()))
+    server.doing = "cancelling a request that was just sent"
+
+
+@probe(
+    "jsonrpc/invalid-params",
+    "error",
+    spec="basic#error-codes",
+    fix="Check a request's params before you use them, and answer -32602 if they are wrong.",
+)
+async def invalid_params(server: Prober) -> AsyncIterator[Problem]:
+    """A request that lacks a required parameter succeeds, or is not survived."""
+    methods = {"tools": "tools/call", "prompts": "prompts/get", "resources": "resources/read"}
+    declared = [method for name, method in methods.items() if server.visit.declares(name)]
+    server.require(declared, "It declares no tools, prompts or resources.")
+    for method in declared:
+        what = f"{method} without its required parameter"
+        reply = await server.send(server.session.build(method, {}), what, invalid=True)
+        if reply.result is not None and reply.result.get("isError") is not True:
+            yield wrong(
+                reply, f"{method} succeeded without its required parameter.", level="warning"
+            )
+
+
+def _is_refusal(reply: Reply) -> bool:
+    status = reply.status or 200
+    return status < 500 and (bool(reply.error) or status >= 400)
+
+
+@probe(
+    "jsonrpc/parse-error",
+    "warning",
+    stage="malformed",
+    transports=BYTES,
+    spec="basic#error-codes",
+    fix="Answer what is not JSON with the error -32700, over HTTP with 400, and read on.",
+)
+async def parse_error(server: Prober) -> AsyncIterator[Problem]:
+    """The server does not survive broken JSON, or takes it for something else.
+
+    No client sends it on purpose, so this is a warning, and ignoring it is fine.
+    """
+    server.sdk = "The official Go SDK ends the connection on any malformed line."
+    broken = {"a message that is not JSON": b'{"jsonrpc": "2.0", "method": '}
+    (reply,) = (await server.provoke(broken, grace=0)).values()
+    if reply.status and not _is_refusal(reply):
+        yield wrong(
+            reply, "Broken JSON was not refused as a client's mistake.", expected="error -32700"
+        )
+
+
+@probe(
+    "jsonrpc/invalid-request",
+    "warning",
+    stage="malformed",
+    after=parse_error,
+    transports=BYTES,
+    spec="basic#error-codes",
+    fix="Answer a malformed request with the error -32600. A null id makes a request invalid, not "
+    "a notification.",
+)
+async def invalid_request(server: Prober) -> AsyncIterator[Problem]:
+    """A malformed request is ignored, or is not survived.
+
+    Its sender waits for ever. JSON-RPC demands an error, but real clients do not send such
+    requests and the official SDKs ignore them, so this is a warning.
+    """
+    replies = await server.provoke(
+        {
+            "a request whose method is a number": server.harmless() | {"method": 7},
+            "a request whose params are a string": server.harmless() | {"params": "x"},
+            "a request with a null id": server.harmless() | {"id": None},
+        }
+    )
+    # It can pass for a response, which needs no answer, so it only has to be survived.
+    nameless = {"jsonrpc": "2.0", "id": server.session.next_id()}
+    await server.provoke({"a request without a method": nameless}, grace=0)
+    # A server that serves them all the same has been lenient to no one's harm.
+    ignored = {
+        what: it for what, it in replies.items() if it.result is None and not _is_refusal(it)
+    }
+    if ignored:
+        what, reply = next(iter(ignored.items()))
+        what = what if len(ignored) == 1 else "malformed requests"
+        yield wrong(
+            reply,
+            f"The server gave no JSON-RPC error for {what}.",
+            expected="error -32600",
+            got="; ".join(f"{what}: {reply}" for what, reply in ignored.items()),
+            sdk="The official Python and TypeScript SDKs drop such requests.",
+        )
+
+
+@probe(
+    "jsonrpc/batch",
+    "warning",
+    stage="malformed",
+    after=parse_error,
+    revisions=(R2025_03_26,),
+    transports=BYTES,
+    spec="basic#batching",
+    fix="Answer each request of an array, or do not agree to this revision.",
+)
+async def batch(server: Prober) -> AsyncIterator[Problem]:
+    """A batch is not answered, in the one revision that has batches.
+
+    It is a MUST, but no real client sends one and official SDKs refuse it, so this is a warning.
+    """
+    server.sdk = "The official SDKs do not take batches on stdio, nor Python's over HTTP."
+    requests = [server.harmless(), server.harmless()]
+    (reply,) = (await server.provoke({"a batch of two requests": requests})).values()
+    await server.visit.pulse()
+    answered = [
+        it.get("id") for it in Transcript(server.session.recorder).responses() if "result" in it
+    ]
+    if not all(request["id"] in answered for request in requests):
+        yield wrong(reply, "A batch of two requests did not get two results.", sdk=server.sdk)

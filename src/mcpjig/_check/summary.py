@@ -1,0 +1,97 @@
+"""The few lines that say what was checked, what was not, and why."""
+
+from collections.abc import Sequence
+
+from mcpjig._check.probes.calls import crash_or_hang
+from mcpjig._check.tour import Tour
+from mcpjig._check.visit import Visit
+from mcpjig._protocol.content import text_of
+from mcpjig._protocol.jsonrpc import objects_at
+from mcpjig._protocol.lifecycles import server_label
+from mcpjig._protocol.listings import KINDS, TOOLS
+from mcpjig._protocol.quoting import counted, excerpt, listed
+from mcpjig._protocol.revisions import HANDSHAKE
+from mcpjig._report.model import Case
+from mcpjig._rules.scopes import outcomes
+from mcpjig._rules.tokens import tokens_in, tool_tokens
+from mcpjig._rules.traffic import Traffic
+
+HOW_TO_ALLOW = "Allow calls with --allow-read-only, --allow TOOL or --allow-all."
+_BEYOND_SIGHT = "Authorization, access control, rate limits and output sanitising."
+
+
+def withheld(tour: Tour) -> list[str]:
+    """The tools that the gate kept from being called."""
+    tools = [tool for visit, _ in tour.visits for tool in visit.items(TOOLS)]
+    allowed = {tool["name"] for visit, _ in tour.visits for tool in visit.allowed_tools}
+    return [name for name in dict.fromkeys(tool["name"] for tool in tools) if name not in allowed]
+
+
+def summary(tour: Tour, cases: Sequence[Case], traffic: Sequence[Traffic]) -> dict[str, str]:
+    if not tour.visits:
+        return {}
+    visit = tour.visits[0][0]
+    rows = {
+        "Server": f"{server_label(visit.greeting.result or {})}, over {visit.transport}",
+        "Speaks": _revisions(tour),
+        "Offers": _offers(visit),
+        "Checked": _checked(cases, traffic, visit),
+        "Not checked": "\n".join(_not_checked(tour, cases)),
+    }
+    return {label: visit.session.recorder.redactor.text(text) for label, text in rows.items()}
+
+
+def _revisions(tour: Tour) -> str:
+    plan, served = tour.openings.plan, tour.openings.served
+    text = ", ".join(revision.name for revision in served)
+    if not (plan.every_revision or plan.required) and served[-1] in HANDSHAKE[1:]:
+        return f"{text} (--revision all tries older ones too)"
+    return text
+
+
+def _offers(visit: Visit) -> str:
+    parts = []
+    for kind in KINDS:
+        if items := visit.items(kind):
+            tokens = f" (about {sum(map(tool_tokens, items)):,} tokens)" if kind is TOOLS else ""
+            parts.append(counted(len(items), kind.noun) + tokens)
+    return ", ".join(parts) or "nothing"
+
+
+def _checked(cases: Sequence[Case], traffic: Sequence[Traffic], visit: Visit) -> str:
+    rules = {case.rule for case in cases if case.status in ("passed", "failed")}
+    parts = [counted(len(rules), "rule")]
+    known = {kind.subject(item) for kind in KINDS for item in visit.items(kind)}
+    uses = (("called", "tool", "tools/call"), ("read", "resource", "resources/read"))
+    for verb, noun, method in (*uses, ("got", "prompt", "prompts/get")):
+        if used := {it.subject for heard in traffic for it in heard.of(method)} & known:
+            parts.append(f"{verb} {counted(len(used), noun)}")
+    texts = [
+        text_of(objects_at(it.result, "content"))
+        for t in traffic
+        for it in outcomes(t)
+        if it.call.subject in known
+    ]
+    largest = f" (the largest result: about {max(map(tokens_in, texts)):,} tokens)" if texts else ""
+    return "; ".join(parts) + largest
+
+
+def _not_checked(tour: Tour, cases: Sequence[Case]) -> list[str]:
+    plan, lines = tour.openings.plan, []
+    if names := withheld(tour):
+        shown = listed(map(excerpt, names), 3)
+        lines.append(f"Calls of {counted(len(names), 'tool')} ({shown}). {HOW_TO_ALLOW}")
+    tools = [tool for visit, _ in tour.visits for tool in visit.items(TOOLS)]
+    lines += [
+        f"--allow {excerpt(pattern)} matches no tool." for pattern in plan.gate.unmatched(tools)
+    ]
+    uncalled: dict[str, dict[str, None]] = {}
+    for _, runner in tour.visits:
+        for attempt in runner.attempts:
+            if attempt.probe is crash_or_hang and attempt.tool and attempt.status == "skipped":
+                uncalled.setdefault(attempt.reason, {})[excerpt(attempt.tool)] = None
+    lines += [f"{listed(names, 3)}: {reason}" for reason, names in uncalled.items()]
+    ran = {case.rule for case in cases if case.status != "skipped"}
+    if idle := {case.rule for case in cases if case.rule} - ran:
+        lines.append(f"{counted(len(idle), 'rule')} with nothing to look at (--verbose says why).")
+    return [*lines, _BEYOND_SIGHT]

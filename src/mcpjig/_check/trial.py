@@ -1,0 +1,184 @@
+"""The calls that are made to one allowed tool, and what came of them."""
+
+import time
+from dataclasses import dataclass
+
+from mcpjig._check.probe import Skip
+from mcpjig._check.prober import Prober
+from mcpjig._check.visit import Visit
+from mcpjig._errors import RequestTimeout, RpcError
+from mcpjig._protocol import headers, meta
+from mcpjig._protocol.content import text_of
+from mcpjig._protocol.jsonrpc import Object, dig, object_at, objects_at
+from mcpjig._protocol.quoting import brief
+from mcpjig._schema.examples import valid_arguments
+from mcpjig._schema.validation import Schema
+from mcpjig._schema.violations import Invalid, invalid_arguments
+from mcpjig._transport.seam import Headers, Outgoing, Reply
+
+NON_ASCII_TEXT = "Zoë 東京"
+MAX_ROUNDS = 5
+
+
+@dataclass(frozen=True)
+class Tried:
+    """One call, followed through the server's requests for input."""
+
+    arguments: Object
+    reply: Reply
+    seconds: float
+    progressed: bool
+    interim: Object
+    """The first `input_required` result, if there was one."""
+
+    @property
+    def result(self) -> Object:
+        return self.reply.result or {}
+
+    @property
+    def failed(self) -> bool:
+        return self.reply.result is None or self.result.get("isError") is True
+
+    @property
+    def text(self) -> str:
+        """All that it says to a model."""
+        if error := self.reply.error:
+            return f"{error.get('message')} {brief(error['data'], 2000) if 'data' in error else ''}"
+        content = self.result.get("content")
+        return content if isinstance(content, str) else text_of(objects_at(self.result, "content"))
+
+    @property
+    def substance(self) -> object:
+        """What two calls must share to have had the same result."""
+        return self.result.get("content"), self.result.get("structuredContent"), self.reply.error
+
+
+class Trial(Prober):
+    def __init__(self, visit: Visit, tool: Object, others: list["Trial"]) -> None:
+        super().__init__(visit)
+        self.tool = tool
+        self.name: str = tool["name"]
+        self.schema = tool.get("inputSchema")
+        self.others = others
+        """The trials of this visit, its own among them."""
+        self.valid: list[Tried] = []
+        self.invalid: list[tuple[Invalid, Tried]] = []
+
+    @property
+    def only_as_task(self) -> bool:
+        required = dig(self.tool, "execution", "taskSupport") == "required"
+        return required and self.revision.tasks == "core"
+
+    @property
+    def first(self) -> Tried:
+        self.require(self.valid, "No valid call of the tool could be made.")
+        return self.valid[0]
+
+    def usual_arguments(self) -> Object:
+        """The user's, or else the fewest that the schema takes."""
+        arguments = self.visit.plan.arguments.get(self.name)
+        if arguments is None:
+            arguments = valid_arguments(self.schema)
+        if arguments is None:
+            raise Skip("No valid arguments could be made from its schema. Give some in config.")
+        return arguments
+
+    async def call_validly(self) -> None:
+        usual = other = self.usual_arguments()
+        if self.name not in self.visit.plan.arguments:
+            varied = valid_arguments(self.schema, optional=True, variant=1, text=NON_ASCII_TEXT)
+            other = usual if varied is None else varied
+        self.valid.append(await self.call(usual, "a valid call"))
+        self.valid.append(await self.call(other, "a valid call", plain=True))
+
+    async def call_invalidly(self) -> None:
+        for invalid in invalid_arguments(self.schema, self.first.arguments):
+            tried = await self.call(invalid.arguments, f"a call with {invalid.description}")
+            self.invalid.append((invalid, tried))
+
+    def accepts(self, arguments: Object) -> bool:
+        return Schema(self.schema).accepts(arguments)
+
+    def start(
+        self,
+        arguments: Object,
+        what: str,
+        *,
+        extra: Object | None = None,
+        extra_headers: Headers | None = None,
+        invalid: bool = False,
+    ) -> Outgoing:
+        self.witness = arguments
+        params = {"name": self.name, "arguments": arguments, **(extra or {})}
+        if params["arguments"] is None:
+            del params["arguments"]
+        mirrored = (
+            headers.mirrored_arguments(self.schema, arguments) if self.revision.stateless else {}
+        )
+        request = self.session.build("tools/call", params)
+        return self.post(
+            request, what, headers={**mirrored, **(extra_headers or {})}, invalid=invalid
+        )
+
+    async def call(
+        self, arguments: Object, what: str, *, plain: bool = False, extra: Object | None = None
+    ) -> Tried:
+        """A `plain` call leaves out all that is optional, as the simplest clients do."""
+        token = f"progress-{self.session.next_id()}"
+        wishes: Object = {"progressToken": token}
+        if self.revision.stateless:
+            wishes[meta.LOG_LEVEL] = "info"
+        params: Object = {} if plain else {"_meta": wishes}
+        if plain and not arguments:
+            params["arguments"] = None
+        params |= extra or {}
+        progressed = asked = False
+
+        def observe(message: Object) -> None:
+            nonlocal progressed, asked
+            progressed |= dig(message, "params", "progressToken") == token
+            asked |= message["method"] in ("elicitation/create", "sampling/createMessage")
+
+        self.session.callbacks.observers.append(observe)
+        began = time.monotonic()
+        try:
+            reply, interim = await self._converse(arguments, what, params)
+        except RequestTimeout:
+            if progressed:
+                raise StillWorking from None
+            raise
+        finally:
+            self.session.callbacks.observers.remove(observe)
+        if asked and self.name not in dict(self.visit.asked_for_input):
+            self.visit.asked_for_input.append((self.name, arguments))
+        return Tried(arguments, reply, time.monotonic() - began, progressed, interim)
+
+    async def _converse(self, arguments: Object, what: str, params: Object) -> tuple[Reply, Object]:
+        reply = await self.wait(self.start(arguments, what, extra=params))
+        interim: Object = {}
+        for _ in range(MAX_ROUNDS):
+            result = reply.result or {}
+            if result.get("resultType") != "input_required":
+                break
+            interim = interim or result
+            again = params | await self.answers_to(result)
+            reply = await self.wait(
+                self.start(arguments, f"{what} that declined input", extra=again)
+            )
+        return reply, interim
+
+    async def answers_to(self, interim: Object) -> Object:
+        """The params that take up an `input_required` result."""
+        responses = {}
+        for key, asked in object_at(interim, "inputRequests").items():
+            try:
+                method, params = str(dig(asked, "method")), object_at(asked, "params")
+                responses[key] = await self.session.answer(method, params)
+            except RpcError:
+                continue  # We did not declare it, which a traffic rule reports.
+        state = {"requestState": interim["requestState"]} if "requestState" in interim else {}
+        return state | ({"inputResponses": responses} if responses else {})
+
+
+class StillWorking(Exception):
+    """A tool ran past the deadline but reported progress, so it is slow and not hung."""

@@ -1,0 +1,118 @@
+"""Judging a tour: what each rule saw, and whether it had anything to look at."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from mcpjig._check.catalogue import OPENING_RULES
+from mcpjig._check.openings import Opening
+from mcpjig._check.runner import Runner
+from mcpjig._check.tour import Tour
+from mcpjig._check.visit import Visit
+from mcpjig._errors import TransportError
+from mcpjig._protocol.revisions import Revision
+from mcpjig._report.model import Case, Level, Status, at_least
+from mcpjig._rules.judging import DEFINITION_RULES, TRAFFIC_RULES, judge
+from mcpjig._rules.rule import BYTES, Problem, Rule, TrafficRule
+from mcpjig._rules.selection import Selection
+from mcpjig._rules.sightings import Sighting, sight
+from mcpjig._rules.sites import Site
+from mcpjig._rules.traffic import Traffic
+from mcpjig._rules.traffic_rules.stdio import crash
+
+# When a rule ran on several tools or connections, the first of these that applies is its status.
+_PRECEDENCE: tuple[Status, ...] = ("inconclusive", "passed", "skipped")
+
+
+@dataclass
+class Verdicts:
+    selection: Selection
+    sightings: list[Sighting] = field(default_factory=list)
+    traffic: list[Traffic] = field(default_factory=list)
+    _ran: dict[tuple[str, str], tuple[Status, str]] = field(default_factory=dict)
+
+    def cases(self, counted: Iterable[Sighting], fail_on: Level) -> list[Case]:
+        """One for each rule in each revision. It fails if a counted sighting is grave enough."""
+        failed = {
+            (s.rule.id, s.traffic.revision.name) for s in counted if at_least(s.level, fail_on)
+        }
+        return [
+            Case(
+                name=f"{rule} [{revision}]",
+                status="failed" if (rule, revision) in failed else status,
+                reason=reason,
+                rule=rule,
+                revision=revision,
+            )
+            for (rule, revision), (status, reason) in sorted(self._ran.items())
+        ]
+
+    def note(self, rule: Rule, revision: Revision, status: Status, reason: str = "") -> None:
+        if self.selection.runs(rule):
+            key = (rule.id, revision.name)
+            known = [self._ran[key]] if key in self._ran else []
+            self._ran[key] = min(
+                [*known, (status, reason)], key=lambda it: _PRECEDENCE.index(it[0])
+            )
+
+    def add(self, rule: Rule, problem: Problem, traffic: Traffic) -> None:
+        if sighting := sight(rule, problem, Site("", traffic.site.events), traffic, self.selection):
+            self.sightings.append(sighting)
+
+    def apply(self, rules: Iterable[TrafficRule], traffic: Traffic) -> None:
+        for rule, sightings in judge(traffic, rules, self.selection):
+            self.note(rule, traffic.revision, "passed")
+            self.sightings += sightings
+
+
+def judge_tour(tour: Tour) -> Verdicts:
+    verdicts = Verdicts(tour.openings.plan.selection)
+    for opening in tour.openings.made:
+        _judge_opening(opening, tour, verdicts)
+    for visit, runner in tour.visits:
+        _judge_visit(visit, runner, verdicts)
+    # A server that is there but cannot be understood has findings. One that is gone has none.
+    unreached = tour.unreached
+    if unreached and not isinstance(unreached.failure, TransportError):
+        for _, sightings in judge(_traffic_of(unreached), TRAFFIC_RULES, verdicts.selection):
+            for sighting in sightings:
+                verdicts.note(sighting.rule, sighting.traffic.revision, "passed")
+                verdicts.sightings.append(sighting)
+    return verdicts
+
+
+def _traffic_of(opening: Opening) -> Traffic:
+    recorder = opening.session.recorder
+    handshake = [revision for revision in opening.wanted if not revision.stateless]
+    return Traffic(recorder, opening.revision or (handshake or opening.wanted)[-1])
+
+
+def _judge_opening(opening: Opening, tour: Tour, verdicts: Verdicts) -> None:
+    traffic = None
+    for rule in OPENING_RULES:
+        if rule.looks_at(opening, tour.openings):
+            problems = list(rule.logic(opening, tour.openings))
+            if problems or opening.revision:
+                traffic = traffic or _traffic_of(opening)
+                verdicts.note(rule, traffic.revision, "passed")
+                for problem in problems:
+                    verdicts.add(rule, problem, traffic)
+
+
+def _judge_visit(visit: Visit, runner: Runner, verdicts: Verdicts) -> None:
+    traffic = {session: Traffic(session.recorder, visit.revision) for session in visit.sessions}
+    verdicts.traffic += traffic.values()
+    for attempt in runner.attempts:
+        verdicts.note(attempt.probe, visit.revision, attempt.status, attempt.reason)
+        for problem, session in attempt.problems:
+            verdicts.add(attempt.probe, attempt.about_subject(problem), traffic[session])
+    rules = (*TRAFFIC_RULES, *DEFINITION_RULES)
+    for session, heard in traffic.items():
+        # A further connection may have settled on another revision, or on none.
+        if hasattr(session, "lifecycle") and session.revision is visit.revision:
+            explained = session in runner.explained
+            verdicts.apply((rule for rule in rules if not (rule is crash and explained)), heard)
+    for rule in rules:
+        if rule.holds_in(visit.revision, visit.transport):
+            verdicts.note(rule, visit.revision, "skipped", f"There was no {rule.scope.noun}.")
+        elif visit.revision in rule.revisions and rule.transports == BYTES:
+            verdicts.note(rule, visit.revision, "skipped", "In memory there are no bytes to see.")

@@ -1,0 +1,113 @@
+"""One revision of one server: its connections, and what the probes have learnt of it."""
+
+from mcpjig._check.plan import Plan
+from mcpjig._client.answers import Answers
+from mcpjig._client.session import Pages, Session
+from mcpjig._errors import Error, RequestTimeout, TransportError
+from mcpjig._protocol.jsonrpc import Object, dig
+from mcpjig._protocol.listings import KINDS, TOOLS, Listed
+from mcpjig._protocol.revisions import HANDSHAKE
+from mcpjig._rules.traffic_rules.http import TURNED_AWAY
+from mcpjig._transport.seam import Reply
+
+# Declining is the one answer that cannot confirm anything harmful. Roots are not offered, since
+# they change what some servers may touch.
+ANSWERS = Answers(elicitation="decline", sampling="This is a test of the protocol.")
+
+
+class Visit:
+    def __init__(self, plan: Plan, session: Session, *, lacks_stateless_era: bool) -> None:
+        self.plan = plan
+        self.session = session
+        self.sessions = [session]
+        """Each connection that was made. Their traffic is judged at the end."""
+        self.revision = session.revision
+        self.transport = session.recorder.transport
+        self.capabilities = session.capabilities
+        self.greeting = session.greeting
+        self.lacks_stateless_era = lacks_stateless_era
+        """Whether discovery was tried, and failed."""
+        self.listings: dict[Listed, Pages] = {}
+        """Those that the server answered."""
+        self.asked_for_input: list[tuple[str, Object]] = []
+        """The calls during which the server wanted something of the client."""
+        self.answers_ping = self.revision.stateless
+        self.is_open = True
+
+    def items(self, kind: Listed) -> list[Object]:
+        """The listed items that can be named, each once."""
+        pages = self.listings.get(kind)
+        named = (
+            [it for it in pages.items if isinstance(it.get(kind.identity), str)] if pages else []
+        )
+        return list({item[kind.identity]: item for item in named}.values())
+
+    @property
+    def allowed_tools(self) -> list[Object]:
+        return self.plan.gate.allowed(self.listings[TOOLS].items if TOOLS in self.listings else [])
+
+    def declares(self, *capability: str) -> bool:
+        return dig(self.capabilities, *capability) not in (None, False)
+
+    @property
+    def harmless_method(self) -> str:
+        """A request that this server is known to serve, and that changes nothing."""
+        return next((kind.method for kind in self.listings), self.session.lifecycle.ping_method)
+
+    async def pulse(self) -> Reply:
+        """The cheapest request that will get some answer from a living server."""
+        declared = (kind.method for kind in KINDS if self.declares(kind.capability))
+        ping = self.session.lifecycle.ping_method
+        return await self.session.ask(ping if self.answers_ping else next(declared, ping))
+
+    async def cause_of_death(self) -> Error | None:
+        """Why the server no longer serves the main connection, if it does not."""
+        if not self.is_open:
+            return None
+        try:
+            reply = await self.pulse()
+        except (TransportError, RequestTimeout) as error:
+            return error
+        except Error:
+            return self.session.connection.failure
+        lost_session = reply.status == 404 and self.session.http_session_id
+        if lost_session or (reply.message is None and reply.status not in TURNED_AWAY):
+            return TransportError(f"The server ended the session.\n  it now answers with {reply}")
+        return None
+
+    async def restart(self) -> None:
+        await self.close()
+        self.session = self._new(
+            Session(self.plan.target, timeout=self.plan.timeout, answers=ANSWERS)
+        )
+        await self.session.open((self.revision,), timeout=self.plan.start_timeout)
+        self.is_open = True
+
+    async def another(self, answers: Answers | None = None) -> Session:
+        """A further connection, not yet open. A stdio server's earlier process is ended first."""
+        if self.transport in ("stdio", "memory"):
+            await self.close()
+        # A server that we host is reached by its URL, and so is not started a second time.
+        return self._new(Session(self.session.target, timeout=self.plan.timeout, answers=answers))
+
+    async def shakes_hands(self) -> bool:
+        """Whether an HTTP server also speaks the handshake era."""
+        session = await self.another()
+        try:
+            await session.open(HANDSHAKE)
+        except Error:
+            return False
+        await session.close()
+        return True
+
+    async def close(self) -> None:
+        self.is_open = False
+        for session in reversed(self.sessions):
+            try:
+                await session.close()
+            except TransportError:
+                continue  # An in-memory server failed on its way out, after the last probe.
+
+    def _new(self, session: Session) -> Session:
+        self.sessions.append(session)
+        return session

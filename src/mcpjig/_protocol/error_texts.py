@@ -1,0 +1,80 @@
+"""Whether a text reports a failure, and whether it would help a model to recover from it."""
+
+import re
+from collections.abc import Sequence
+
+from mcpjig._protocol import strict_json
+from mcpjig._protocol.jsonrpc import dig
+from mcpjig._protocol.quoting import brief, listed
+
+LONGEST = 2000
+
+# What SDKs put before the author's words, or in place of them.
+_SDK_PREAMBLE = re.compile(r"MCP error -?\d+|Error (?:calling|executing) tool \S+")
+_EMPTY_WORDS = re.compile(
+    r"\b(?:an?|the|is|was|has|error|exception|failed|failure|occurred|internal|server|unknown"
+    r"|unexpected|something|went|wrong|invalid|bad|input|request|arguments?|param(?:eter)?s?|tool"
+    r"|call|execution|none|null|undefined|object|oops|sorry)\b",
+    re.IGNORECASE,
+)
+STACK_FRAME = re.compile(
+    r'Traceback \(most recent call last\)|File "[^"\n]+", line \d+, in '  # Python
+    r"|^\s+at [^\n]{1,300}:\d+(?::\d+)?\)?$"  # JavaScript, Java, Rust
+    r"|^\s+at [^\n]{1,300}:line \d+"  # .NET
+    r"|goroutine \d+ \[running\]",
+    re.MULTILINE,
+)
+_ERROR_OPENING = re.compile(
+    r"\W{0,4}(?:(?:\w+ )?\w*(?:error|exception)\s*:|error (?:while|when|in|\w+ing)\b"
+    r"|an error (?:has )?occurred|failed to\b|traceback \(most)",
+    re.IGNORECASE,
+)
+_REMEDY = re.compile(
+    r"\b(must|should|expect\w*|requir\w+|missing|needs?|one of|allowed|valid \w+|between"
+    r"|at (least|most)|(less|greater|more|fewer|longer|shorter) than"
+    r"|too (long|short|big|small|large|many|few)"
+    r"|minimum|maximum|not (of type|an?)|type|provide|give|use|try|want)\b",
+    re.IGNORECASE,
+)
+
+
+def reads_as_error(text: str) -> bool:
+    if _ERROR_OPENING.match(text[:200]):
+        return True
+    value = strict_json.decode(text.encode(errors="replace")).value if len(text) < 2000 else None
+    return bool(dig(value, "error")) and len(value) <= 3
+
+
+def names_argument(text: str, name: str) -> bool:
+    """In any of the ways that one name is spelt: `book_id`, `bookId`, "book id"."""
+    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z0-9])(?=[A-Z])", " ", name))
+    spellings = r"[\s_-]?".join(map(re.escape, words)) or re.escape(name)
+    return re.search(rf"(?<!\w)_*{spellings}s?(?![a-z0-9_])", text, re.IGNORECASE) is not None
+
+
+def says_what_to_do(text: str) -> bool:
+    """A guess from English wording. Longer texts, and those in other scripts, get the benefit."""
+    return bool(_REMEDY.search(text)) or len(text) > 120 or not text.isascii()
+
+
+def error_flaw(text: str, fields: Sequence[str]) -> str:
+    """What is wrong with an error's text, as a predicate of "the tool". Empty if nothing is."""
+    said = _SDK_PREAMBLE.sub("", text)
+    if STACK_FRAME.search(text):
+        return "gave a stack trace"
+    if len(text) > LONGEST:
+        return f"gave {len(text):,} characters, where {LONGEST:,} are plenty"
+    # A bare name, as Python's KeyError gives, says nothing about what is wrong with it.
+    if len(re.findall(r"\w+", _EMPTY_WORDS.sub("", said))) < 2 and not _complains(said, fields):
+        return "did not say what went wrong"
+    if unnamed := [field for field in fields if not names_argument(said, field)]:
+        return f"did not name {listed(map(brief, unnamed))}"
+    return ""
+
+
+def _complains(text: str, fields: Sequence[str]) -> bool:
+    """Such as "Invalid date", or a sentence in a script that has no spaces."""
+    terse = len(re.findall(r"\w+", text)) > 1 and any(
+        names_argument(text, field) for field in fields
+    )
+    return terse or not text.isascii()

@@ -1,0 +1,1 @@
+"""Rules over the tools, resources and prompts that a server lists."""

@@ -1,0 +1,49 @@
+"""Running rules over a transcript."""
+
+from collections.abc import Iterable, Iterator
+
+from mcpjig._report.model import Finding
+from mcpjig._rules.definition_rules import model, portability, strict_modes, validity
+from mcpjig._rules.rule import Rule, TrafficRule, rules_in
+from mcpjig._rules.selection import Selection
+from mcpjig._rules.sightings import Sighting, findings, sight
+from mcpjig._rules.traffic import Traffic
+from mcpjig._rules.traffic_rules import (
+    asking,
+    content,
+    http,
+    jsonrpc,
+    notifications,
+    shapes,
+    stdio,
+    tasks,
+    tool_results,
+)
+from mcpjig._transcript.recorder import Recorder
+
+TRAFFIC_RULES = rules_in(
+    (stdio, jsonrpc, http, shapes, content, tool_results, notifications, asking, tasks), TrafficRule
+)
+DEFINITION_RULES = rules_in((validity, portability, strict_modes, model), TrafficRule)
+
+
+def judge_traffic(recorder: Recorder, *, ignore: Iterable[str] = ()) -> list[Finding]:
+    """What the traffic rules find in one connection."""
+    judged = judge(Traffic(recorder), TRAFFIC_RULES, Selection(ignore=tuple(ignore)))
+    return findings(sighting for _, sightings in judged for sighting in sightings)
+
+
+def judge(
+    traffic: Traffic, rules: Iterable[TrafficRule], selection: Selection
+) -> Iterator[tuple[Rule, list[Sighting]]]:
+    """Each rule that had something to look at, with what it saw."""
+    for rule in rules:
+        if not (rule.holds_in(traffic.revision, traffic.transport) and selection.runs(rule)):
+            continue
+        if items := list(rule.scope.select(traffic)):
+            seen = (
+                sight(rule, problem, item.site, traffic, selection)
+                for item in items
+                for problem in rule.logic(item, traffic)
+            )
+            yield rule, [sighting for sighting in seen if sighting]

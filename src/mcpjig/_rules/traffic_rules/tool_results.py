@@ -1,0 +1,152 @@
+"""What a tool's result means to the client and to the model."""
+
+from collections.abc import Iterator
+
+from mcpjig._protocol.content import text_of
+from mcpjig._protocol.error_texts import STACK_FRAME
+from mcpjig._protocol.jsonrpc import objects_at
+from mcpjig._protocol.quoting import brief, excerpt
+from mcpjig._protocol.revisions import R2025_06_18, since
+from mcpjig._rules.rule import Problem, Scope, rule
+from mcpjig._rules.scopes import TOOL_RESULTS, Outcome, outcomes
+from mcpjig._rules.sites import Exchange
+from mcpjig._rules.tokens import tokens_in
+from mcpjig._rules.traffic import Traffic
+
+_STRUCTURED = since(R2025_06_18)
+_CLAUDE_CODE_CHARACTERS = 50_000
+_MOST_MISMATCHES = 3
+
+
+def _with_schema(*, failed: bool) -> Scope[Outcome]:
+    def select(traffic: Traffic) -> Iterator[Outcome]:
+        for outcome in outcomes(traffic):
+            schema = traffic.output_schema(outcome.tool_name, outcome.call.request.number)
+            if schema and (outcome.result.get("isError") is True) == failed:
+                yield outcome
+
+    return Scope(f"{'failed ' * failed}result of a tool with an output schema", select)
+
+
+def _mismatches(outcome: Outcome, traffic: Traffic, message: str) -> Iterator[Problem]:
+    schema = traffic.output_schema(outcome.tool_name, outcome.call.request.number)
+    structured = outcome.result["structuredContent"]
+    # Where the revision forbids the value's type, or NaN stands in it, other rules say so.
+    if not (isinstance(structured, dict) or traffic.revision.stateless):
+        return
+    assert schema and outcome.reply.response
+    if not outcome.reply.response.event.decoded.flaws and (found := schema.mismatches(structured)):
+        yield Problem(
+            f"{message}: {found[0]}." if len(str(found[0])) < 100 else f"{message}.",
+            expected="structuredContent that fits the tool's outputSchema",
+            got="; ".join(map(str, found[:_MOST_MISMATCHES])),
+            path=("structuredContent", *found[0].path),
+        )
+
+
+@rule(
+    "tools/output-schema",
+    "error",
+    _with_schema(failed=False),
+    revisions=_STRUCTURED,
+    spec="server/tools#output-schema",
+    fix="Return structuredContent that fits the tool's outputSchema, or correct the schema.",
+)
+def output_schema(outcome: Outcome, traffic: Traffic) -> Iterator[Problem]:
+    """A result does not fit its tool's output schema.
+
+    The official clients validate it, and raise an error in place of the result. `format` is not
+    asserted.
+    """
+    if "structuredContent" in outcome.result:
+        yield from _mismatches(outcome, traffic, "The result breaks the tool's outputSchema")
+    else:
+        yield Problem("The tool has an outputSchema, but its result has no structuredContent.")
+
+
+@rule(
+    "tools/error-output-schema",
+    "warning",
+    _with_schema(failed=True),
+    revisions=_STRUCTURED,
+    spec="server/tools#output-schema",
+    fix="Leave structuredContent out of an error result, and put the error in a text block.",
+)
+def error_output_schema(outcome: Outcome, traffic: Traffic) -> Iterator[Problem]:
+    """An error result has structured content that does not fit the output schema.
+
+    The specification does not say whether it must. Clients that validate it anyway replace the
+    tool's message with a validation error, so the model never learns what went wrong.
+    """
+    if "structuredContent" in outcome.result:
+        yield from _mismatches(outcome, traffic, "An error result breaks the tool's outputSchema")
+
+
+@rule(
+    "tools/structured-without-text",
+    "warning",
+    Scope(
+        "structured result", lambda t: (o for o in outcomes(t) if "structuredContent" in o.result)
+    ),
+    revisions=_STRUCTURED,
+    spec="server/tools#structured-content",
+    fix="Repeat the structured content in a text block, as JSON or as prose.",
+)
+def structured_without_text(outcome: Outcome, traffic: Traffic) -> Iterator[Problem]:
+    """A result has structured content and no content blocks.
+
+    Hosts that show the model only the blocks show it nothing. Empty structured content passes.
+    """
+    structured = outcome.result["structuredContent"]
+    members = structured.values() if isinstance(structured, dict) else [structured]
+    if outcome.result.get("content") == [] and any(m not in (None, [], {}, "") for m in members):
+        yield Problem("A result has structuredContent, but empty content.", got=brief(structured))
+
+
+def _failure_text(exchange: Exchange) -> str:
+    if exchange.result.get("isError") is True:
+        return text_of(objects_at(exchange.result, "content"))
+    data = exchange.error.get("data")
+    details = data.values() if isinstance(data, dict) else [data]
+    texts = [exchange.error.get("message"), *details]
+    return "\n".join(text for text in texts if isinstance(text, str))
+
+
+@rule(
+    "errors/stack-trace",
+    "warning",
+    Scope("error", lambda traffic: filter(_failure_text, traffic.exchanges)),
+    spec="server/tools#error-handling",
+    fix="Log the stack trace to stderr, and answer with one sentence that says what to change.",
+)
+def stack_trace(exchange: Exchange, traffic: Traffic) -> Iterator[Problem]:
+    """An error holds a stack trace.
+
+    It costs the model tokens, tells it nothing that it can act on, and shows the server's paths
+    and code to whoever calls.
+    """
+    text = _failure_text(exchange)[:100_000]
+    if frame := STACK_FRAME.search(text):
+        yield Problem("An error holds a stack trace.", got=excerpt(text[frame.start() :].strip()))
+
+
+@rule(
+    "model/large-result",
+    "warning",
+    TOOL_RESULTS,
+    spec="https://code.claude.com/docs/en/mcp",
+    fix="Page or filter the output, with a small default, or return a link to a resource.",
+)
+def large_result(outcome: Outcome, traffic: Traffic) -> Iterator[Problem]:
+    """A result is too large for hosts to hand to the model.
+
+    Claude Code moves a result of over 50,000 characters to a file, and Gemini CLI cuts one at
+    40,000.
+    """
+    text = text_of(objects_at(outcome.result, "content"))
+    if len(text) > _CLAUDE_CODE_CHARACTERS:
+        yield Problem(
+            "A result is larger than Claude Code and Gemini CLI pass to the model.",
+            expected=f"at most {_CLAUDE_CODE_CHARACTERS:,} characters",
+            got=f"{len(text):,} characters, about {tokens_in(text):,} tokens",
+        )
