@@ -27,7 +27,7 @@ def compare_annotations(
             case "description" | "title":
                 rule = rules.TITLE_CHANGED if keyword == "title" else rules.DESCRIPTION_CHANGED
                 words = word_diff(_text(lost), _text(gained))
-                yield place.told(rule, f"The {keyword} of {place}: {words}")
+                yield place.told(rule, f"The {keyword} of {place} changed: {words}")
             case "default":
                 # No earlier call left out what was required, and null is how absence is spelt.
                 harmless = (made_optional and not before) or [*before, *after] == [None]
@@ -35,7 +35,7 @@ def compare_annotations(
                 yield place.told(rule, f"The default {went}")
             case "format":
                 _, asked = place.flow.sent_first(lost, gained)
-                rule = rules.FORMAT_CHANGED if asked else place.flow.relaxed
+                rule = rules.FORMAT_CHANGED if asked else rules.METADATA_CHANGED
                 yield place.told(rule, f"The format {went}")
             case _:
                 yield place.told(rules.ANNOTATION_CHANGED, f"{quoted(keyword)} {went}")

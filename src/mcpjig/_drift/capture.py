@@ -11,7 +11,7 @@ from mcpjig._errors import ProtocolError, RequestTimeout, TransportError, UsageE
 from mcpjig._protocol import revisions
 from mcpjig._protocol.jsonrpc import Object, dig
 from mcpjig._protocol.revisions import Revision, Span
-from mcpjig._transport.targets import Target
+from mcpjig._transport.targets import Hosted, Target, secrets_of
 
 
 @dataclass(frozen=True)
@@ -26,48 +26,61 @@ async def capture(target: Target, timeout: float) -> Capture:
 
     The definitions are those of the newest handshake revision, which every transport carries.
     """
-    survey = _Survey(target, timeout)
-    await survey.visit(revisions.ALL)
-    for revision in reversed(revisions.HANDSHAKE):
-        if revision not in survey.served:
-            try:
-                await survey.visit((revision,))
-            except NotServed:
-                pass
-            except (TransportError, RequestTimeout) as error:
-                # Guessing "not served" would turn a passing fault into a breaking change.
-                raise type(error)(f"Cannot tell if the server speaks {revision}: {error}") from None
-    return Capture(survey.content(), survey.unasked)
+    if not isinstance(target, Hosted):
+        return await _Survey(target, secrets_of(target), timeout).run()
+    # One process serves every connection over HTTP.
+    host = Session(target, timeout=timeout)
+    try:
+        await host.start(timeout)
+        return await _Survey(host.target, secrets_of(target), timeout).run()
+    finally:
+        await host.close()
 
 
 class _Survey:
-    def __init__(self, target: Target, timeout: float) -> None:
-        self.served: list[Revision] = []
-        self.unasked: tuple[str, ...] = ()
+    def __init__(self, target: Target, secrets: list[str], timeout: float) -> None:
         self._target = target
+        self._secrets = secrets
         self._timeout = timeout
+        self._served: list[Revision] = []
+        self._unasked: tuple[str, ...] = ()
         self._surfaces: dict[Revision, Object] = {}
 
-    async def visit(self, wanted: Span) -> None:
+    async def run(self) -> Capture:
+        await self._visit(revisions.ALL)
+        for revision in reversed(revisions.HANDSHAKE):
+            if revision not in self._served:
+                try:
+                    await self._visit((revision,))
+                except NotServed:
+                    pass
+                except (TransportError, RequestTimeout) as error:
+                    # Guessing "not served" would turn a passing fault into a breaking change.
+                    problem = f"Cannot tell if the server speaks {revision}: {error}"
+                    raise type(error)(problem) from None
+        return Capture(self._content(), self._unasked)
+
+    async def _visit(self, wanted: Span) -> None:
         session = Session(self._target, timeout=self._timeout)
+        session.recorder.redactor.learn(self._secrets)
         await session.open(wanted)
         try:
             revision = session.revision
             age = revisions.ALL.index
-            if all(r.stateless or age(r) < age(revision) for r in self.served):
+            if all(r.stateless or age(r) < age(revision) for r in self._served):
                 self._surfaces[revision] = await _surface(session)
-            self.served.append(revision)
+            self._served.append(revision)
             if session.recorder.transport == "sse":
-                self.unasked = tuple(each.name for each in revisions.STATELESS)
+                self._unasked = tuple(each.name for each in revisions.STATELESS)
         finally:
             await session.close()
 
-    def content(self) -> Object:
+    def _content(self) -> Object:
         newest_first = [r for r in reversed(revisions.ALL) if r in self._surfaces]
         main = self._surfaces[min(newest_first, key=lambda revision: revision.stateless)]
         newest = self._surfaces[newest_first[0]]
         differences = {key: held for key, held in newest.items() if not same(held, main[key])}
-        content = {"revisions": sorted(revision.name for revision in self.served), **main}
+        content = {"revisions": sorted(revision.name for revision in self._served), **main}
         return content | ({stored.STATELESS: differences} if differences else {})
 
 
@@ -78,7 +91,7 @@ async def _surface(session: Session) -> Object:
         **{kind.key: items for kind, items in (await inventory(session)).items()},
     }
     try:
-        return stored.surface(session.recorder.redactor.value(members))
+        return stored.surface(stored.redacted(members, session.recorder.redactor))
     except UsageError as error:
         problem = f"The server's definitions are malformed at {error} `mcpjig check` says more."
         raise ProtocolError(problem) from None

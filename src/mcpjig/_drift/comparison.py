@@ -20,8 +20,12 @@ from mcpjig._drift.values import key, same
 from mcpjig._drift.witnesses import Side, Witnesses
 from mcpjig._protocol.jsonrpc import Object
 from mcpjig._schema.automata import Undecidable, stray_string
+from mcpjig._schema.restating import CONSTRAINTS
 
-_MOST_PLACES = 20_000
+_DEEPEST = 64
+# How often a doubt is taken to an enclosing place. The root is always asked.
+_MOST_APPEALS = 30
+_CONTAINERS = ("object", "array")
 _PLAIN_STRING = frozenset({"type", "pattern", "minLength", "maxLength"})
 
 
@@ -35,52 +39,84 @@ class Comparison:
         self._roots = [[*given, side.restated.root] for side in (self._sent, self._accepted)]
         self._same_definitions = same(old.restated.definitions, new.restated.definitions)
         self._visited: dict[object, None] = {}
-        self._places = 0
+        self._appeals = 0
 
     def changes(self) -> list[Change]:
         sent, accepted = self._roots
         found = self._compare(Place(self._flow), sent, accepted)
         return list({(change.rule, change.message): change for change in found}.values())
 
-    def is_relaxed(self) -> bool:
-        """Whether the accepted schema is known to allow more than the sent one."""
+    def is_relaxed(self) -> bool | None:
+        """Whether the accepted schema allows more than the sent one, if that can be decided."""
         sent, accepted = map(_all_of, self._roots)
-        return self._accepted.values(accepted).within(self._sent.values(sent)) is False
+        within = self._accepted.values(accepted).within(self._sent.values(sent))
+        return None if within is None else not within
 
     def _compare(
         self, place: Place, sent: list[Any], accepted: list[Any], made_optional: bool = False
     ) -> list[Change]:
         if self._alike(sent, accepted):
             return []
-        if (places := self._places + 1) > _MOST_PLACES:
-            raise TooManyForms
-        self._places = places
-        ours, theirs = forms(sent, self._sent.restated), forms(accepted, self._accepted.restated)
-        if not self._first_visit("place", ours, theirs):
+        try:
+            ours = forms(sent, self._sent.restated)
+            theirs = forms(accepted, self._accepted.restated)
+            if not self._first_visit("place", ours, theirs):
+                return []
+            if len(place.steps) <= _DEEPEST:
+                return self._compare_forms(place, sent, accepted, ours, theirs, made_optional)
+        except TooManyForms:
+            pass
+        if self._sent.values(_all_of(sent)).within(self._accepted.values(_all_of(accepted))):
             return []
+        return [place.change(rules.UNDECIDED, "is too intricate to compare.")]
+
+    def _compare_forms(
+        self,
+        place: Place,
+        sent: list[Any],
+        accepted: list[Any],
+        ours: list[Form],
+        theirs: list[Form],
+        made_optional: bool,
+    ) -> list[Change]:
         mark = len(self._visited)
         olds, news = self._flow.sent_first(ours, theirs)
         changes = list(compare_annotations(place, olds, news, made_optional=made_optional))
         changes += self._values(place, ours, theirs)
-        for kind in ("object", "array"):
+        for kind in _CONTAINERS:
             changes += self._containers(place, kind, _of(kind, ours), _of(kind, theirs))
         doubts = [change for change in changes if change.rule is rules.UNDECIDED]
-        if any(c.witness is not None for c in changes) or not (doubts or self._tangled(theirs)):
+        tangled = self._tangled(theirs)
+        if any(change.witness is not None for change in changes) or not (doubts or tangled):
             return changes
-        whole = self._whole(place, sent, accepted, ours, theirs)
-        if whole and whole[0].rule is rules.UNDECIDED and doubts:
-            return changes
-        # What held only thanks to this place must be looked at again wherever else it is used.
-        while len(self._visited) > mark:
-            self._visited.popitem()
-        return [change for change in changes if change.rule is not rules.UNDECIDED] + whole
+        if doubts:
+            if place.steps and self._appeals >= _MOST_APPEALS:
+                return changes
+            self._appeals += 1
+            # What was doubtful here may well break at another place with the same definition.
+            while len(self._visited) > mark:
+                self._visited.popitem()
+        given, wanted = _declared(sent, ours, theirs), _all_of(accepted)
+        settled = [change for change in changes if change.rule is not rules.UNDECIDED]
+        if self._sent.values(given).within(self._accepted.values(wanted)):
+            changes = settled
+        elif tangled or len(ours) > 1 or len(theirs) > 1:
+            candidates = chain(
+                self._witnesses.scalars(place, _of("scalar", ours), _of("scalar", theirs)),
+                *(self._samples(k, form, theirs) for k in _CONTAINERS for form in _of(k, ours)),
+                self._witnesses.leftovers(given, wanted),
+            )
+            refusal = self._refusal(place, [], candidates, wanted)
+            if refusal.witness is not None or not doubts:
+                changes = [*settled, refusal]
+        return changes
 
     def _alike(self, sent: object, accepted: object) -> bool:
         return same(sent, accepted) and (self._same_definitions or '"$ref"' not in key(sent))
 
     def _first_visit(self, kind: str, ours: Sequence[Form], theirs: Sequence[Form]) -> bool:
         """A shared or recursive definition is compared once, at the first place that uses it."""
-        identity = kind, *(tuple(map(_identity, side)) for side in (ours, theirs))
+        identity = kind, *(tuple(_identity(form, kind) for form in side) for side in (ours, theirs))
         first = identity not in self._visited
         self._visited[identity] = None
         return first
@@ -90,8 +126,8 @@ class Comparison:
         olds, news = self._flow.sent_first(ours, theirs)
         sent = [form.own("scalar", self._sent.restated) for form in _of("scalar", ours)]
         accepted = [form.own("scalar", self._accepted.restated) for form in _of("scalar", theirs)]
-        lost = [k for k in ("object", "array") if _of(k, ours) and not _of(k, theirs)]
-        gained = [k for k in ("object", "array") if _of(k, theirs) and not _of(k, ours)]
+        lost = [k for k in _CONTAINERS if _of(k, ours) and not _of(k, theirs)]
+        gained = [k for k in _CONTAINERS if _of(k, theirs) and not _of(k, ours)]
         if self._alike(sent, accepted) and not lost and not gained:
             return
         reasons = [
@@ -175,29 +211,6 @@ class Comparison:
             for branches in unions.values()
         )
 
-    def _whole(
-        self,
-        place: Place,
-        sent: list[Any],
-        accepted: list[Any],
-        ours: list[Form],
-        theirs: list[Form],
-    ) -> list[Change]:
-        """The verdict on a place with all that it holds."""
-        given, wanted = _all_of(sent), _all_of(accepted)
-        declared = {name for form in ours for name in (*form.declared, *form.required)}
-        if all(is_open(form.each("additionalProperties")) for form in ours):
-            novel = {name for form in theirs for name in form.declared} - declared
-            given["properties"] = dict.fromkeys(sorted(novel), False)
-        if self._sent.values(given).within(self._accepted.values(wanted)):
-            return []
-        candidates = chain(
-            self._witnesses.scalars(place, _of("scalar", ours), _of("scalar", theirs)),
-            *(self._samples(k, form, theirs) for k in ("object", "array") for form in _of(k, ours)),
-            self._witnesses.leftovers(given, wanted),
-        )
-        return [self._refusal(place, [], candidates, wanted)]
-
     def _samples(self, kind: str, form: Form, theirs: Sequence[Form]) -> Iterator[Any]:
         samples = self._witnesses.objects if kind == "object" else self._witnesses.arrays
         return samples(form, theirs)
@@ -220,9 +233,25 @@ def _all_of(schemas: Sequence[Any]) -> Object:
     return {"allOf": [{}, *schemas]}
 
 
-def _identity(form: Form) -> tuple[int, ...]:
-    """Its parts, without those that only refer to another."""
-    return tuple(id(p) for p in form.parts if len(p) != 1 or not p.get("$ref", "").startswith("#"))
+def _declared(sent: list[Any], ours: Sequence[Form], theirs: Sequence[Form]) -> Object:
+    """What is sent, without the members that only the accepted schema declares."""
+    if not all(is_open(form.each("additionalProperties")) for form in ours):
+        return _all_of(sent)
+    known = {name for form in ours for name in (*form.declared, *form.required)}
+    novel = {name for form in theirs for name in form.declared} - known
+    return {**_all_of(sent), "properties": dict.fromkeys(sorted(novel), False)}
+
+
+def _identity(form: Form, kind: str) -> tuple[int, ...]:
+    """The parts that matter to a place, or to a container once its type is known."""
+    if kind == "place":
+        return tuple(map(id, form.parts))
+    return tuple(
+        id(part)
+        for part in form.parts
+        if (part.keys() & CONSTRAINTS) - {"$ref", "type", "allOf", "anyOf", "oneOf"}
+        or not part.get("$ref", "#").startswith("#")
+    )
 
 
 def _scalars_within(inner: list[Object], outer: list[Object], ours: Side, theirs: Side) -> bool:

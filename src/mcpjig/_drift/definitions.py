@@ -32,9 +32,11 @@ def _member(kind: Listed, member: str, old: object, new: object) -> list[Change]
     changes: list[Change] = []
     match member:
         case "description" if old or new:
-            return [Change(rules.DESCRIPTION_CHANGED, f"The description: {word_diff(old, new)}")]
+            return [
+                Change(rules.DESCRIPTION_CHANGED, f"The description changed: {word_diff(old, new)}")
+            ]
         case "title":
-            return [Change(rules.TITLE_CHANGED, f"The title: {word_diff(old, new)}")]
+            return [Change(rules.TITLE_CHANGED, f"The title changed: {word_diff(old, new)}")]
         case "inputSchema" if kind is TOOLS:
             return compare_schemas(INPUT, {} if old is None else old, {} if new is None else new)
         case "outputSchema" if kind is TOOLS and old is None:
@@ -60,6 +62,8 @@ def _metadata(name: str, old: object, new: object) -> str:
         members = [m for m in sorted(old.keys() | new.keys()) if not same(old.get(m), new.get(m))]
         if members:
             return " ".join(_metadata(f"{name}.{m}", old.get(m), new.get(m)) for m in members)
+    if old is None:
+        return f"{quoted(name)} is now {shown(new)}."
     return f"{quoted(name)} went from {shown(old)} to {shown(new)}."
 
 

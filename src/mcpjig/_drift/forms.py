@@ -17,9 +17,9 @@ _MOST_FORMS = 1_000
 _MOST_PAIRS = 10_000
 _SPELT_OUT = frozenset({"allOf", "anyOf", "oneOf"})
 _UNEVALUATED = frozenset({"unevaluatedItems", "unevaluatedProperties"})
-_OF_OBJECTS = frozenset(
-    {"additionalProperties", "dependentRequired", "dependentSchemas", "maxProperties"}
-    | {"minProperties", "patternProperties", "properties", "propertyNames", "required"}
+_OF_MEMBERS = frozenset({"additionalProperties", "patternProperties", "properties", "required"})
+_OF_OBJECTS = _OF_MEMBERS | frozenset(
+    {"dependentRequired", "dependentSchemas", "maxProperties", "minProperties", "propertyNames"}
 )
 _OF_ARRAYS = frozenset(
     {"contains", "items", "maxContains", "maxItems", "minContains", "minItems", "prefixItems"}
@@ -30,7 +30,7 @@ _OF_SCALARS = CONSTRAINTS - _SPELT_OUT - _UNEVALUATED - _OF_OBJECTS - _OF_ARRAYS
 # What is left out here is compared member by member, or item by item.
 _OWN = {
     "scalar": _OF_SCALARS,
-    "object": _OF_ANY | _OF_OBJECTS - {"additionalProperties", "properties", "required"},
+    "object": _OF_ANY | _OF_OBJECTS - _OF_MEMBERS,
     "array": _OF_ANY | _OF_ARRAYS - {"items", "prefixItems"},
 }
 _TYPE_NAMES = {
@@ -72,7 +72,7 @@ class Form(Shape):
     def own(self, kind: str, within: Restated) -> Object:
         """What it asks of a scalar, object or array itself, apart from what that holds."""
         types = [k for k in self.kinds if k in SCALARS] if kind == "scalar" else [kind]
-        parts = []
+        parts: list[Object] = []
         for part in self.parts:
             own = {keyword: held for keyword, held in part.items() if keyword in _OWN[kind]}
             own.pop("type", None)
@@ -99,7 +99,7 @@ def _all_of(schemas: Sequence[Any], within: Restated) -> list[tuple[Object, ...]
             continue
         target = within.target(schema)
         inner = [*([] if target is None else [target]), *schema.get("allOf", ())]
-        choices = [[(schema,)], _all_of(inner, within)]
+        choices: list[list[tuple[Object, ...]]] = [[(schema,)], _all_of(inner, within)]
         for branches in filter(None, (schema.get("anyOf"), schema.get("oneOf"))):
             choices.append([way for branch in branches for way in _all_of([branch], within)])
         for choice in choices:

@@ -41,6 +41,7 @@ def compare_members(
     yield from members.required()
     yield from members.added()
     yield from members.kept()
+    yield from members.patterned()
     yield from members.undeclared()
 
 
@@ -82,17 +83,15 @@ class _Members:
             yield self._at(name).change(self._flow.removed, f"{predicate}.", witness)
 
     def _loss_witness(self, name: str) -> Any:
-        conditions: list[Object] = [{"required": [name]}]
-        if self._flow is not INPUT:
-            conditions = [{"properties": {name: False}}] if name in self._needed else []
-            conditions += [
-                {"required": [name], "properties": {name: {"const": value}}}
-                for value in (None, *ONE_OF_EACH_TYPE)
-            ]
-            refuser = {"properties": {name: {"allOf": self._accepted.of_property(name)}}}
-            needed = {"required": [name] if name in self._needed else []}
-            return self._witnesses.find(self._place, self._objects(conditions), refuser | needed)
-        return self._witnesses.find(self._place, self._objects(conditions))
+        """Arguments that use the member, or a result that lacks it or puts it to another use."""
+        if self._flow is INPUT:
+            return self._witnesses.find(self._place, self._objects([{"required": [name]}]))
+        if name in self._needed:
+            return self._witnesses.find(self._place, self._objects([{"properties": {name: False}}]))
+        if False in self._sent.of_property(name):
+            return None
+        refuser = {"allOf": self._accepted.of_property(name)}
+        return self._witnesses.find(self._at(name), [None, *ONE_OF_EACH_TYPE], refuser)
 
     def required(self) -> Iterator[Change]:
         is_input = self._flow is INPUT
@@ -102,6 +101,8 @@ class _Members:
             if is_input:
                 rule = rules.ARGUMENT_REQUIRED
                 predicate = "is now required" if name in self._old_names else "is new and required"
+                if _shape(self._new, name).each("default"):
+                    predicate += ", although it has a default"
             else:
                 rule, predicate = rules.OUTPUT_FIELD_OPTIONAL, "may now be absent"
             if witness is None:
@@ -142,7 +143,6 @@ class _Members:
         """What the two forms say about every other name."""
         ours, theirs = self._sent, self._accepted
         sent, accepted = (form.each("additionalProperties") for form in (ours, theirs))
-        yield from self._patterned()
         if False in sent and False in accepted:
             return
         if False in sent:
@@ -162,25 +162,23 @@ class _Members:
             at = self._place.member(ours, self._witnesses.spare_name(ours, [theirs]), "*")
             yield from self._compare(at, sent, accepted, False)
 
-    def _patterned(self) -> Iterator[Change]:
-        """A name that loses its pattern falls under `additionalProperties`."""
-        if is_open(self._accepted.each("additionalProperties")):
-            return
-        sent = {p for held in self._sent.each("patternProperties") for p in held}
-        for part in self._accepted.parts:
-            lost = sent - part.get("patternProperties", {}).keys()
-            if lost and not is_open([part.get("additionalProperties", True)]):
-                patterns = listed(map(brief, sorted(lost)))
-                witness = self._witnesses.find(self._place, self._named_like(lost))
-                rule = rules.UNDECIDED if witness is None else self._flow.broken
-                predicate = f"changed what it allows for names that match {patterns}."
-                yield self._place.change(rule, predicate, witness)
-
-    def _named_like(self, patterns: set[str]) -> Iterator[Any]:
-        for pattern in sorted(patterns):
-            form = Form((*self._sent.parts, {"propertyNames": {"pattern": pattern}}))
-            name = self._witnesses.spare_name(form, [self._accepted])
-            yield from self._objects([{"required": [name]}])
+    def patterned(self) -> Iterator[Change]:
+        """What the two forms say about the undeclared names that match each pattern."""
+        both = (self._sent, self._accepted)
+        for pattern in sorted(
+            {p for f in both for held in f.each("patternProperties") for p in held}
+        ):
+            # Another pattern may take such a name away from `additionalProperties`.
+            sent = [
+                _for_pattern(part, pattern)
+                for part in self._sent.parts
+                if pattern in part.get("patternProperties", [pattern])
+            ]
+            accepted = [_for_pattern(part, pattern) for part in self._accepted.parts]
+            named = Form((*self._sent.parts, {"propertyNames": {"pattern": pattern}}))
+            name = self._witnesses.spare_name(named, [self._accepted])
+            at = self._place.member(self._sent, name, f"/{pattern}/")
+            yield from self._compare(at, sent, accepted, False)
 
     def _member(self, name: str) -> list[Change]:
         made_optional = self._flow is INPUT and name in self._promised
@@ -192,6 +190,10 @@ class _Members:
 
     def _at(self, name: str) -> Place:
         return self._place.member(self._sent, name)
+
+
+def _for_pattern(part: Object, pattern: str) -> Any:
+    return part.get("patternProperties", {}).get(pattern, part.get("additionalProperties", True))
 
 
 def _breaks(change: Change) -> bool:

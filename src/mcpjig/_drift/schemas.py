@@ -4,7 +4,6 @@ from typing import Any
 
 from mcpjig._drift import rules
 from mcpjig._drift.comparison import Comparison
-from mcpjig._drift.forms import TooManyForms
 from mcpjig._drift.places import INPUT, Flow, Place
 from mcpjig._drift.rules import Change
 from mcpjig._drift.values import key, missing_from, same
@@ -43,7 +42,10 @@ def compare_schemas(flow: Flow, old: object, new: object) -> list[Change]:
     try:
         comparison = Comparison(flow, Side(old, old_judge), Side(new, new_judge))
         changes += comparison.changes()
-    except (TooManyForms, RecursionError):
+        # One place may allow more only because another has taken over its limit.
+        if any(c.rule is flow.relaxed for c in changes) and comparison.is_relaxed() is False:
+            changes = [c for c in changes if c.rule is not flow.relaxed]
+    except RecursionError:
         return [*changes, root.change(rules.UNDECIDED, "changed, and is too intricate to compare.")]
     if not any(c.rule in _ACCOUNTS_FOR_TEXT or c.rule.level == "error" for c in changes):
         changes += _other_descriptions(root, old, new)
@@ -63,7 +65,7 @@ def _other_descriptions(root: Place, old: object, new: object) -> list[Change]:
     if not (gained := missing_from(before, after)):
         return []
     words = word_diff(" ".join(map(str, missing_from(after, before))), " ".join(map(str, gained)))
-    return [root.told(rules.DESCRIPTION_CHANGED, f"A description in {root}: {words}")]
+    return [root.told(rules.DESCRIPTION_CHANGED, f"A description in {root} changed: {words}")]
 
 
 def _with_sorted_sets(value: Any) -> Any:

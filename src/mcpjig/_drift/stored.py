@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from itertools import repeat
 from typing import Any, NoReturn
 
 from mcpjig._errors import UsageError
@@ -16,6 +17,8 @@ STATELESS = "stateless"
 """The member that holds whatever a server of both eras says differently in the stateless one."""
 
 _HEAD = {"mcpjig": "snapshot", "format": FORMAT}
+# What a saved raw listing lacks.
+_OF_THE_SERVER = ("revisions", "capabilities", "instructions")
 _READ_FIRST = ("uri", "uriTemplate", "name", "title", "description")
 _NOUNS = {dict: "an object", list: "an array", str: "a string", int: "an integer"}
 
@@ -54,14 +57,15 @@ def _snapshot(document: Any) -> Object:
         )
     if number != FORMAT:
         _refuse(("format",), f"expected {FORMAT}, got {number}")
-    if "revisions" not in document and any(kind.key in document for kind in KINDS):
+    if document.keys().isdisjoint(_OF_THE_SERVER) and any(kind.key in document for kind in KINDS):
         return _listings(document, ())
     revisions = _member(document, "revisions", list, ())
     for index in range(len(revisions) or 1):
         _member(dict(enumerate(revisions)), index, str, ("revisions",))
     content = {"revisions": sorted(set(revisions)), **surface(document)}
-    for key in ("capabilities", *(kind.key for kind in KINDS)):
-        _member(document, key, type(document.get(key)), ())
+    for key in (*_OF_THE_SERVER, *(kind.key for kind in KINDS)):
+        if key not in content:
+            _refuse((key,), "it is missing")
     if STATELESS in document:
         content[STATELESS] = surface(_member(document, STATELESS, dict, ()), (STATELESS,))
     return content
@@ -82,7 +86,21 @@ def _raw(document: object) -> Object:
     if document.get("nextCursor"):
         _refuse((*path, "nextCursor"), "this is only one page of a listing. Take a snapshot")
     # A live server's definitions are redacted, and these must compare equal to them.
-    return _listings(Redactor().value(document), path)
+    return _listings(redacted(document, Redactor()), path)
+
+
+def redacted(members: Object, redactor: Redactor) -> Object:
+    """Listings repeat a few words and seldom hold a secret, so each word is looked at once."""
+    texts: set[tuple[str, str | None]] = set()
+    pending: list[Any] = [members]
+    while pending:
+        holder = pending.pop()
+        for name, held in holder.items() if isinstance(holder, dict) else zip(repeat(""), holder):
+            texts.add((name, held if isinstance(held, str) else None))
+            if isinstance(held, dict | list):
+                pending.append(held)
+    samples = [{name: text} for name, text in texts]
+    return members if redactor.value(samples) == samples else dict(redactor.value(members))
 
 
 def surface(members: Object, path: _Path = ()) -> Object:
@@ -91,8 +109,8 @@ def surface(members: Object, path: _Path = ()) -> Object:
     if "capabilities" in members:
         found["capabilities"] = _ordered(_member(members, "capabilities", dict, path))
     if "instructions" in members:
-        instructions = members["instructions"]
-        found["instructions"] = instructions and _member(members, "instructions", str, path)
+        absent = members["instructions"] is None
+        found["instructions"] = None if absent else _member(members, "instructions", str, path)
     return found | _listings(members, path)
 
 

@@ -47,7 +47,9 @@ def compare_surfaces(old: Object, new: Object) -> Iterator[Finding]:
             yield change.about("server")
     if "instructions" in parts and (old["instructions"] or "") != (new["instructions"] or ""):
         words = word_diff(old["instructions"], new["instructions"])
-        yield Change(rules.INSTRUCTIONS_CHANGED, f"The instructions: {words}").about("server")
+        yield Change(rules.INSTRUCTIONS_CHANGED, f"The instructions changed: {words}").about(
+            "server"
+        )
     for kind in KINDS:
         if kind.key in parts:
             yield from _listing(kind, old[kind.key], new[kind.key])

@@ -28,4 +28,7 @@ def quoted(name: str) -> str:
 
 
 def shown(value: object) -> str:
-    return "none" if value is None else brief(value)
+    """A value within a sentence."""
+    if value is None:
+        return "none"
+    return f"`{brief(value)}`" if isinstance(value, dict | list) else brief(value)

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
-from mcpjig._drift.forms import Form
-from mcpjig._drift.places import Place
+from mcpjig._drift.forms import Form, forms
+from mcpjig._drift.places import Place, Step
 from mcpjig._protocol.jsonrpc import Object
 from mcpjig._schema.automata import Undecidable, stray_string
 from mcpjig._schema.containment import Values
+from mcpjig._schema.dialects import DRAFT_2020
 from mcpjig._schema.examples import example
 from mcpjig._schema.numbers import numbers
 from mcpjig._schema.restating import Restated
@@ -35,7 +36,11 @@ class Side:
         return Values(subschema, self.restated)
 
     def part(self, subschema: Object) -> Schema:
-        return Schema(self.restated.standalone(subschema))
+        return self._whole.part(subschema)
+
+    @cached_property
+    def _whole(self) -> Schema:
+        return Schema({"$schema": DRAFT_2020.uri, "$defs": self.restated.definitions})
 
 
 class Witnesses:
@@ -44,6 +49,8 @@ class Witnesses:
     def __init__(self, sent: Side, accepted: Side) -> None:
         self._sent = sent
         self._accepted = accepted
+        # Each entry holds its form, so that no id is used twice.
+        self._objects: dict[int, tuple[Shape, Object]] = {}
 
     def find(self, place: Place, candidates: Iterable[Any], refuser: Object | None = None) -> Any:
         """A witness that has one of the candidates at the place, or None.
@@ -54,15 +61,41 @@ class Witnesses:
             cause = self._accepted.part(refuser)
             candidates = (value for value in candidates if not cause.accepts(value))
         for value in islice(candidates, _MOST_TRIES):
-            for whole in self.wholes(place, value):
+            for whole in self._wholes(place, value):
                 if whole is not None and not self._accepted.judge.accepts(whole):
                     return whole
         return None
 
-    def wholes(self, place: Place, value: Any) -> Iterator[Any]:
-        """All that is sent, valid, with `value` at the place."""
-        found = self._examples(place.holding(value)) if place.steps else [value]
-        return filter(self._sent.judge.accepts, found)
+    def _wholes(self, place: Place, value: Any) -> Iterator[Any]:
+        """All that is sent, with `value` at the place.
+
+        Putting it into the smallest containers is quick, and fails only where members interact.
+        """
+        whole = value
+        for step in reversed(place.steps):
+            whole = self._put(step, whole)
+        if self._sent.judge.accepts(whole):
+            yield whole
+        elif place.steps:
+            yield from filter(self._sent.judge.accepts, self._examples(place.holding(value)))
+
+    def _put(self, step: Step, value: Any) -> Any:
+        if isinstance(step.key, str):
+            return self._smallest(step.container) | {step.key: value}
+        return [value] if step.key == 0 else None
+
+    def _smallest(self, form: Shape) -> Object:
+        """A first guess at an object with only its required members."""
+        if id(form) not in self._objects:
+            guesses = {name: self._plain(name, form.of_property(name)) for name in form.required}
+            self._objects[id(form)] = form, guesses
+        return self._objects[id(form)][1]
+
+    def _plain(self, name: str, schemas: list[Any]) -> Any:
+        for form in forms(schemas, self._sent.restated)[:1]:
+            if "object" not in form.kinds and "array" not in form.kinds:
+                return next(chain(form.members or (), _scalars(form, [], name)))
+        return next(iter(self._examples({"allOf": [{}, *schemas]})), None)
 
     def meeting(self, form: Shape, kind: str, *conditions: Object) -> Iterator[Any]:
         """For each condition that can be met, the smallest object or array of the form."""
@@ -164,7 +197,8 @@ def _scalars(form: Form, accepted: Sequence[Form], name: str) -> Iterator[Any]:
                 yield from (number, number + 0.5, number - 0.5)
                 yield from (number + step for step in form.numbers("multipleOf"))
         yield from (0, -1, 0.25, 0.001, 1e-9)
-    yield from (False, True, None)
+    yield from (False, True) if "boolean" in form.kinds else ()
+    yield None
 
 
 def _holds(value: object, names: set[str]) -> bool:

@@ -7,8 +7,8 @@ span stops it, so all but ordinary words go into one. No report text starts a li
 import re
 from collections.abc import Iterable, Sequence
 
-from mcpjig._protocol.quoting import counted
-from mcpjig._render import outline
+from mcpjig._protocol.quoting import counted, listed
+from mcpjig._render import changes, outline
 from mcpjig._render.text import clipped, is_web_link, one_line, plain
 from mcpjig._report.model import Finding, Report
 
@@ -29,15 +29,55 @@ def render(report: Report) -> str:
     target = f"{_code(report.target)}: " if report.target else ""
     doubts = [("Inconclusive", text) for text in outline.doubts(report)]
     failures = [("Failed", text) for text in outline.unexplained_failures(report)]
+    if changes.is_diff(report):
+        tally, findings = changes.tally(report), _change_blocks(report)
+    else:
+        groups = map(_rule_block, outline.by_rule(report.findings))
+        tally, findings = outline.tally(report), _within(groups, _MAX_FINDINGS_BYTES, "rule")
     blocks = [
         f"## mcpjig {_prose(report.command[:40])}: {report.outcome}",
-        f"{target}{outline.tally(report)}",
+        f"{target}{tally}",
         _list(doubts + failures),
-        *_within(map(_rule_block, outline.by_rule(report.findings)), _MAX_FINDINGS_BYTES, "rule"),
+        *findings,
         *(["### Summary", _list(report.summary.items())] if report.summary else []),
         *(["### Measurements", _list(outline.measurements(report))] if report.measurements else []),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _change_blocks(report: Report) -> list[str]:
+    """Compatible changes are folded away if there are graver ones. Each rule gets a fair share."""
+    sections = changes.sections(report)
+    kinds_left, budget = sum(map(len, sections.values())), _MAX_FINDINGS_BYTES
+    blocks = []
+    for level, kinds in sections.items():
+        heading = f"{changes.HEADINGS[level]} ({sum(kind.count for kind in kinds):,})"
+        body = []
+        for kind in kinds:
+            body.append(_kind_block(kind, 2 * budget // (kinds_left + 1)))
+            kinds_left, budget = kinds_left - 1, budget - len(body[-1].encode("utf-8"))
+        if level == "note" and len(sections) > 1:
+            blocks.append([f"<details><summary>{heading}</summary>", *body, "</details>"])
+        else:
+            blocks.append([f"### {heading}", *body])
+    sized = ["\n\n".join(block) for block in blocks]
+    return _within(sized, _MAX_FINDINGS_BYTES + _MAX_LIST_BYTES, "section")
+
+
+def _kind_block(kind: changes.Kind, budget: int) -> str:
+    items = _within((_change(kind.rule, entry) for entry in kind.entries), budget, "change")
+    head = f"**{_code(kind.rule)}**" + (f": {_prose(kind.fix)}" if kind.fix else "")
+    return "\n".join([head, "", *items])
+
+
+def _change(rule: str, entry: changes.Entry) -> str:
+    subjects = listed(map(_code, entry.subjects), _MAX_OTHERS)
+    pieces = []
+    for mark, words in changes.stretches(rule, clipped(entry.message, changes.MAX_MESSAGE)):
+        text = _prose(words, changes.MAX_MESSAGE)
+        pieces.append(f"<{mark}>{text}</{mark}>" if mark else text)
+    witness = f"<br>Witness: {_code(entry.witness)}" if entry.witness else ""
+    return f"- {subjects}: {' '.join(filter(None, pieces))}{witness}"
 
 
 def _rule_block(group: Sequence[Finding]) -> str:
@@ -80,15 +120,15 @@ def _within(parts: Iterable[str], budget: int, noun: str) -> list[str]:
     return parts
 
 
-def _prose(text: str) -> str:
-    lines = clipped(plain(text), _MAX_TEXT).split("\n")
+def _prose(text: str, limit: int = _MAX_TEXT) -> str:
+    lines = clipped(plain(text), limit).split("\n")
     return "<br>".join(" ".join(map(_token, _TOKEN.finditer(line))) for line in lines)
 
 
 def _token(match: re.Match[str]) -> str:
     if match[1]:
         return _code(match[1]) + match[2]
-    if _ORDINARY.fullmatch(match[0]):
+    if _ORDINARY.fullmatch(match[0]) or match[0] == "...":
         return match[0]
     word = match[0].rstrip(".,;:") or match[0]
     return _code(word) + match[0][len(word) :]

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from click import style, unstyle
 
 from mcpjig._protocol.quoting import counted, listed
-from mcpjig._render import outline
+from mcpjig._render import changes, outline
 from mcpjig._render.outline import Row
 from mcpjig._render.text import clipped, one_line, plain
-from mcpjig._report.model import Finding, Report, at_least
+from mcpjig._report.model import Finding, Level, Report, at_least
 
 _COLOURS = {
     "error": "red",
@@ -29,6 +29,7 @@ _MIN_TEXT_WIDTH = 20
 # What is shown unless `verbose` is set.
 _MAX_OTHERS = 5
 _MAX_FACT = 800
+_MAX_CHANGES: dict[Level, int] = {"error": 25, "warning": 15, "note": 3}
 
 
 def render(report: Report, *, width: int, verbose: bool = False) -> str:
@@ -36,6 +37,56 @@ def render(report: Report, *, width: int, verbose: bool = False) -> str:
 
     Text is wrapped to `width` between words only, so that a URL or a path can be copied whole.
     """
+    is_diff = changes.is_diff(report)
+    tally = changes.tally(report) if is_diff else outline.tally(report)
+    blocks = [
+        *(_change_blocks if is_diff else _finding_blocks)(report, width, verbose),
+        _table(_closing_rows(report, verbose), width),
+        _table(outline.measurements(report), width),
+        [f"{_badge(report.outcome, report.outcome.upper())}  {tally}"],
+    ]
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _change_blocks(report: Report, width: int, verbose: bool) -> list[list[str]]:
+    blocks = []
+    for level, kinds in changes.sections(report).items():
+        lines = [_badge(level, f"{changes.HEADINGS[level]} ({level})")]
+        for kind in kinds:
+            count = f" ({kind.count:,})" if kind.count > 1 else ""
+            lines.append(f"  {style(one_line(kind.rule), bold=True)}{count}")
+            entries = kind.entries[: None if verbose else _MAX_CHANGES[level]]
+            for entry in entries:
+                lines += _change(kind.rule, entry, width, verbose)
+            if hidden := len(kind.entries) - len(entries):
+                lines.append(style(f"    and {hidden:,} more, which --verbose shows", dim=True))
+            fix = _wrapped(f"Fix: {kind.fix}", width - 4) if kind.fix else []
+            lines += [style(f"    {line}", dim=True) for line in fix]
+        blocks.append(lines)
+    return blocks
+
+
+def _change(rule: str, entry: changes.Entry, width: int, verbose: bool) -> list[str]:
+    subjects = listed(entry.subjects, len(entry.subjects) if verbose else 3)
+    message, witness = entry.message, entry.witness
+    if not verbose:
+        message, witness = clipped(message, changes.MAX_MESSAGE), clipped(witness, _MAX_FACT)
+    wrapped = _wrapped(f"{one_line(subjects)}: {one_line(message)}", width - 6)
+    text = "".join(
+        _marked(mark, words) for mark, words in changes.stretches(rule, "\n".join(wrapped))
+    )
+    lines = ("    " + text.replace("\n", "\n      ")).split("\n")
+    return lines + _table([("Witness", witness)] if witness else [], width, indent=6)
+
+
+def _marked(mark: str, words: str) -> str:
+    """The marks stay, since colour may be off."""
+    if not mark:
+        return words
+    return style(f"[-{words}-]", fg="red") if mark == "del" else style(f"{{+{words}+}}", fg="green")
+
+
+def _finding_blocks(report: Report, width: int, verbose: bool) -> list[list[str]]:
     full: list[Finding] = []
     minor: list[Finding] = []
     for finding in report.findings:
@@ -43,14 +94,10 @@ def render(report: Report, *, width: int, verbose: bool = False) -> str:
         shown = verbose or urgent or at_least(finding.level, report.fail_on)
         (full if shown else minor).append(finding)
     rule_block = _verbose_rule_block if verbose else _rule_block
-    blocks = [
+    return [
         *(rule_block(group, width) for group in outline.by_rule(full)),
         _minor_block(minor, width),
-        _table(_closing_rows(report, verbose), width),
-        _table(outline.measurements(report), width),
-        [f"{_badge(report.outcome, report.outcome.upper())}  {outline.tally(report)}"],
     ]
-    return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
 def _rule_block(group: Sequence[Finding], width: int) -> list[str]:

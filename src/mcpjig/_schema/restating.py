@@ -47,7 +47,8 @@ class Restated:
         self.root = self._copy(document)
         self.definitions: Object = {}
         for number, original in enumerate(self._originals):  # The list grows on the way.
-            self.definitions[str(number)] = self._copy(original)
+            copy = self.root if original is document else self._copy(original)
+            self.definitions[str(number)] = copy
         self.references = References({"$defs": self.definitions})
 
     def target(self, subschema: Object) -> Any:
