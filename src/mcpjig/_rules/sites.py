@@ -120,6 +120,10 @@ class Exchange:
         return bool(self.result) and not interim and not self.started_core_task
 
     @property
+    def timed_out(self) -> bool:
+        return self.gave_up is not None and self.gave_up.why == "timeout"
+
+    @property
     def started_core_task(self) -> bool:
         return "task" in self.params and "task" in self.result
 

@@ -1,8 +1,10 @@
 """A transcript, sorted into requests with their replies, notifications, streams and noise."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 
 from mcpjig._protocol import meta, revisions
 from mcpjig._protocol.jsonrpc import (
@@ -216,27 +218,37 @@ class Traffic:
 
     def _pair(self, response: Said, stream: HttpExchange | None) -> None:
         given = response.value.get("id")
-        ids = [given] if is_id(given) else []
-        candidates = [self._waiting.get(known) for known in ids + lookalike_ids(given)]
-        if stream and stream.carried:
-            candidates.insert(len(ids), response.during)
-        elif given is None:
-            candidates += reversed(self._provocations)
-            # With nothing else in flight, an answer without an id can only be the request's own.
-            if len(self._waiting) == 1:
-                (only,) = self._waiting.values()
-                before = [
-                    other.response.number for other in self.all_exchanges[-2:] if other.response
-                ]
-                if not self.told or self.told[-1].number < max(before, default=0):
-                    candidates.append(only)
-        exchange = next((found for found in candidates if found and not found.response), None)
+        exchange = self._waiting.pop(given, None) if is_id(given) else None
+        if exchange and exchange.response:
+            # What was taken for its answer had no id, and so was meant for something else.
+            self.strays.append(exchange.response)
+            exchange.response.during = None
+        exchange = exchange or self._most_likely_asker(response, stream)
         if exchange is None:
             self.strays.append(response)
             return
         exchange.response, response.during = response, exchange
-        if is_id(exchange.id) and self._waiting.get(exchange.id) is exchange:
-            del self._waiting[exchange.id]
+        if given is not None and is_id(exchange.id):
+            self._waiting.pop(exchange.id, None)
+
+    def _most_likely_asker(self, response: Said, stream: HttpExchange | None) -> Exchange | None:
+        given = response.value.get("id")
+        candidates: Iterable[Exchange | None]
+        if stream and stream.carried:
+            candidates = [response.during]
+        elif given is not None:
+            candidates = map(self._waiting.get, lookalike_ids(given))
+        else:
+            # Some servers wrongly answer notifications, and those answers have no id either.
+            last = self.all_exchanges[-1:] if not self._may_answer_notification() else []
+            candidates = [*reversed(self._provocations), *last]
+        return next((found for found in candidates if found and not found.response), None)
+
+    def _may_answer_notification(self) -> bool:
+        """Whether no request has been answered that was sent after the last notification."""
+        number = self.told[-1].number if self.told else 0
+        later = takewhile(lambda it: it.request.number > number, reversed(self.all_exchanges))
+        return bool(self.told) and not any(exchange.response for exchange in later)
 
 
 @dataclass

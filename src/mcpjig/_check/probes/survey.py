@@ -39,11 +39,8 @@ async def _list(server: Prober, kind: Listed) -> AsyncIterator[Problem]:
         return
     message = f"The server declares {kind.capability}, but {kind.method} fails."
     if len(pages.replies) > 1:
-        yield wrong(
-            last,
-            f"{kind.method} fails on a cursor that the server gave.",
-            expected=f"a list of {kind.noun}s",
-        )
+        message = f"{kind.method} fails on a cursor that the server gave."
+    yield wrong(last, message, expected=f"a list of {kind.noun}s")
 
 
 @probe(

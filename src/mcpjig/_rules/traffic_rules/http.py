@@ -159,7 +159,7 @@ def event_unterminated(stream: HttpExchange, traffic: Traffic) -> Iterator[Probl
     Clients discard an unfinished event, so the response never arrives.
     """
     exchange, end = traffic.exchange_of(stream.carried), stream.end
-    timed_out = exchange and exchange.gave_up and exchange.gave_up.why == "timeout"
+    timed_out = exchange and exchange.timed_out
     if end and (end.how == "ended" or timed_out) and kind_of(decode(end.leftover).value) != "other":
         yield Problem(
             "An SSE event does not end with a blank line.",

@@ -106,7 +106,7 @@ def output_held_back(_: Traffic, traffic: Traffic) -> Iterator[Problem]:
     """
     assert traffic.stdin_closed
     replies = [said for said in traffic.heard if b'"jsonrpc"' in said.event.raw]
-    timed_out = any(e.gave_up and e.gave_up.why == "timeout" for e in traffic.all_exchanges)
+    timed_out = any(exchange.timed_out for exchange in traffic.all_exchanges)
     if timed_out and replies:
         delay = replies[0].event.time - traffic.stdin_closed.time
         if 0 < delay < _FLUSH_AT_EXIT:
@@ -132,7 +132,7 @@ def no_exit_on_eof(_: Traffic, traffic: Traffic) -> Iterator[Problem]:
     pile up as orphans. Only the stateless era asks for this; before it, it is a note.
     """
     assert traffic.stdin_closed and traffic.exit
-    busy = any(exchange.response is None for exchange in traffic.of("tools/call"))
+    busy = any(call.timed_out for call in traffic.of("tools/call"))
     if traffic.exit.cause == "forced" and traffic.opening and not busy:
         yield Problem(
             "The server did not exit when its stdin was closed, and had to be signalled.",
