@@ -11,7 +11,7 @@ from mcpjig import _files
 from mcpjig._errors import UsageError
 from mcpjig._protocol.limits import MAX_MESSAGE_BYTES
 from mcpjig._render.text import plain
-from mcpjig._transcript.events import Stderr
+from mcpjig._transcript.events import Event, Exit, GaveUp, HttpResponse, Message
 from mcpjig._transcript.lines import line
 from mcpjig._transcript.recorder import Recorder
 from mcpjig._transcript.transcript import Transcript
@@ -42,11 +42,16 @@ def keep(item: pytest.Item, phase: str, logs: list[Log], *, failed: bool) -> lis
 
 
 def _sections(name: str, connection: Recorder, host: Recorder) -> list[tuple[str, str]]:
-    events = [event for event in connection if not isinstance(event, Stderr)][-LAST_EVENTS:]
+    events = list(filter(_tells_much, connection))[-LAST_EVENTS:]
     messages = [name, *(line(event, connection.redactor, 400) for event in events)]
     _heading, *stderr = (host if host.count else connection).stderr_tail(LAST_STDERR_LINES) or [""]
     sections = {"mcpjig last messages": messages, "mcpjig server stderr": stderr}
     return [(title, plain("\n".join(lines))) for title, lines in sections.items() if lines]
+
+
+def _tells_much(event: Event) -> bool:
+    refusal = isinstance(event, HttpResponse) and event.status >= 400
+    return refusal or isinstance(event, Message | GaveUp | Exit)
 
 
 def _save(path: Path, item: pytest.Item, logs: list[Log]) -> str:

@@ -172,7 +172,7 @@ class Watch:
             fail(f"The server broke the protocol: {rules}\n\n{_in_full(errors)}")
 
     def _refuse_stale_connections(self) -> None:
-        for connection in self.used:
+        for connection in (it for it in self.used if not it.requester.session.closed):
             made_for, wanted = connection.target._variant, self._variant()
             if (made_for.transport, made_for.revision) != (wanted.transport, wanted.revision):
                 fail(

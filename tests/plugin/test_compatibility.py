@@ -1,0 +1,144 @@
+"""The plugin with real SDKs, async plugins, and the libraries that people test with."""
+
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from peers.catalogue import PEERS
+
+from plugin.projects import ROOT, read_run, zoo_table
+
+SUITES = Path(__file__).with_name("suites")
+PYTHON_PEERS = {peer.name: peer for peer in PEERS if peer.is_python}
+AUTO = ("-o", "asyncio_mode=auto", "-o", "asyncio_default_fixture_loop_scope=function")
+
+
+def suite(name):
+    return (SUITES / f"{name}.py").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("sdk", ["mcp1", "mcp2", "fastmcp3", "fastmcp4"])
+def test_every_transport_and_the_handlers_on_each_sdk(project, monkeypatch, sdk):
+    monkeypatch.setenv("WITHOUT_FASTMCP", "" if sdk.startswith("fast") else "1")
+    project.write("mcpjig.toml", '[servers.s]\npython = "sdk_server.py"\nenv.FROM_CONFIG = "yes"')
+    project.write("sdk_server.py", suite("sdk_server"))
+    project.write("test_sdk.py", suite("on_every_sdk"))
+    # A child process is slow to start, and the example suite has fastmcp's.
+    chosen, expected = "", 13
+    if sdk.startswith("fast"):
+        chosen, expected = "not (stdio or (a_file and http))", 16
+        theirs = suite("fastmcp_user")
+        ours = theirs.replace(
+            "from fastmcp import Client,", "from mcpjig import Client\nfrom fastmcp import"
+        )
+        assert ours != theirs
+        project.write("test_with_their_client.py", theirs)
+        project.write("test_with_our_client.py", ours)
+
+    run = project.run(
+        *AUTO, "-k", chosen, plugins=["asyncio"], python=PYTHON_PEERS[sdk].interpreter
+    )
+
+    assert run.code == 0, run
+    assert f"{expected} passed" in run.text
+
+
+LIFESPANS = """
+    import asyncio, sdk_server
+    {setup}
+
+    @pytest.fixture(scope="{scope}")
+    def jig_target():
+        yield sdk_server.mcp
+        assert not sdk_server.running
+
+    @{fixture}
+    async def mcp_client(jig_target):
+        async with Client(jig_target) as client:
+            yield client
+
+    @pytest.mark.jig_ignore("logging/undeclared")
+    @pytest.mark.parametrize("turn", [1, 2])
+    async def test_own_fixture(mcp_client, turn):
+        result = await mcp_client.call_tool("count", {{"step": 1}})
+        assert result.data == (turn if "{scope}" == "session" else 1)
+
+    async def test_blocking_client_in_an_async_test(jig_client):
+        assert jig_client.ping()
+"""
+ASYNC_PLUGINS = {
+    "asyncio": (
+        "import pytest_asyncio; pytestmark = pytest.mark.asyncio(loop_scope='{scope}')",
+        "pytest_asyncio.fixture(scope='{scope}', loop_scope='{scope}')",
+    ),
+    "anyio": (
+        "pytestmark = pytest.mark.anyio; "
+        "anyio_backend = pytest.fixture(lambda: 'asyncio', scope='session', name='anyio_backend')",
+        "pytest.fixture(scope='{scope}')",
+    ),
+}
+
+
+@pytest.mark.parametrize("plugin", ASYNC_PLUGINS)
+def test_lifespans_at_function_and_session_scope(project, monkeypatch, plugin):
+    monkeypatch.setenv("WITHOUT_FASTMCP", "1")
+    project.write("sdk_server.py", suite("sdk_server"))
+    setup, fixture = ASYNC_PLUGINS[plugin]
+    for scope in ("function", "session"):
+        parts = {"setup": setup.format(scope=scope), "fixture": fixture.format(scope=scope)}
+        project.tests(LIFESPANS.format(scope=scope, **parts), name=f"test_{scope}")
+
+    run = project.run(plugins=[plugin], python=sys.executable)
+
+    assert run.code == 0, run
+    assert "6 passed" in run.text
+
+
+def test_a_shared_lifespan_without_an_async_plugin(project, monkeypatch):
+    monkeypatch.setenv("WITHOUT_FASTMCP", "1")
+    project.write("mcpjig.toml", '[servers.s]\npython = "sdk_server.py"\ntransport = "memory"')
+    project.write("sdk_server.py", suite("sdk_server"))
+    project.tests("""
+        @pytest.mark.jig_ignore("logging/undeclared")
+        @pytest.mark.parametrize("turn", [1, 2])
+        def test_it(jig_client, turn):
+            assert jig_client.call_tool("count", {"step": 1}).data == turn
+
+        def test_handlers_need_no_connection(jig_handlers):
+            assert jig_handlers.call_tool("nothing").is_error
+    """)
+
+    run = project.run("-o", "jig_scope=session", python=sys.executable)
+
+    assert list(run.outcomes.values()) == ["PASSED"] * 3, run
+
+
+def test_beside_every_other_plugin(project, monkeypatch):
+    for name in ("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "CI", "GITHUB_ACTIONS"):
+        monkeypatch.delenv(name, raising=False)
+    project.write("mcpjig.toml", zoo_table())
+    file = project.write("test_it.py", suite("beside_others"))
+
+    def run(*arguments):
+        return read_run(project.pytester.runpytest_subprocess("-v", *AUTO, *arguments))
+
+    run("--inline-snapshot=create", "-k", "inline")
+    created = file.read_text(encoding="utf-8")
+    again = run("--inline-snapshot=disable")
+
+    assert "structured_content={" in created
+    assert "is_error=True" in created
+    assert "raw=" not in created
+    assert list(again.outcomes.values()) == ["PASSED"] * 4, again
+
+
+def test_the_example_suite(project):
+    ignored = shutil.ignore_patterns(".*", "__pycache__")
+    shutil.copytree(ROOT / "examples/notes", project.path, ignore=ignored, dirs_exist_ok=True)
+
+    run = project.run("--jig-live", "--jig-cov-fail-under=100", python=sys.executable)
+
+    assert run.code == 0, run
+    assert set(run.outcomes.values()) == {"PASSED"}
+    assert "mcpjig warnings" not in run.text

@@ -1,0 +1,203 @@
+"""`mcpjig init`."""
+
+import ast
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tomllib
+
+import pytest
+import yaml
+from click.testing import CliRunner
+
+from mcpjig import Snapshot
+from mcpjig._cli.scaffold import config_file, first_test, workflow
+from mcpjig._cli.verbs.init import command
+from mcpjig._config.servers import Server
+from mcpjig._errors import TransportError, UsageError
+from plugin.projects import HANDSHAKE, STATELESS, ZOO
+
+WORKFLOW = ".github/workflows/mcpjig.yml"
+FILES = {"mcpjig.toml", "tests/test_mcp_server.py", "mcpjig-snapshot.json", WORKFLOW}
+ZOO_COMMAND = ("--", sys.executable, str(ZOO))
+ODD_TEXT = 'a"\'\\\n\r\x7f\u2028\U0001f600 ${{ x }} {y} """\nraise SystemExit #'
+
+
+def init(*arguments):
+    return CliRunner().invoke(command, arguments, catch_exceptions=False).output
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+@pytest.mark.parametrize(
+    ("case", "cause"),
+    [
+        ("clean", None),
+        ("output_mismatch", "does not fit the tool's outputSchema"),
+        ("stdout_banner", "Library server listening on stdio"),
+    ],
+)
+def test_a_plain_test_then_passes_or_fails_with_the_cause(project, case, cause):
+    init(*ZOO_COMMAND, case)
+    project.tests("def test_book(jig_client): get_book(jig_client)")
+
+    run = project.run("test_it.py")
+
+    outcome = "FAILED" if cause else "PASSED"
+    assert run.outcomes == {f"test_book[{it}]": outcome for it in (HANDSHAKE, STATELESS)}
+    assert (cause or "") in run.text
+
+
+def test_the_generated_tests_pass_and_call_no_tool(project):
+    init(*ZOO_COMMAND, "clean")
+    assert contents(project.path).keys() == FILES
+
+    run = project.run("--jig-cov")
+
+    assert list(run.outcomes.values()) == ["PASSED"] * 7
+    assert "Total: 0 of" in run.text
+
+    file = project.path / "tests/test_mcp_server.py"
+    suggested = file.read_text(encoding="utf-8").partition("#\n")[2].replace("# ", "")
+    project.tests(suggested)
+    assert project.run("test_it.py", "--collect-only").code == 0
+
+
+def test_it_overwrites_nothing(project):
+    init(*ZOO_COMMAND, "clean")
+    for name in FILES - {"mcpjig.toml"}:
+        project.write(name, "mine")
+    (project.path / WORKFLOW).unlink()
+    before = contents(project.path)
+
+    said = init(*ZOO_COMMAND, "clean")
+    with pytest.raises(UsageError, match=r"(?s)nothing was written.*\[servers.NAME\]"):
+        init(*ZOO_COMMAND, "stdout_banner")
+
+    after = contents(project.path)
+    assert after.pop(WORKFLOW)
+    assert after == before
+    assert said.count("Kept") == 3
+
+
+def test_a_server_that_cannot_be_reached_leaves_no_file(project):
+    with pytest.raises(TransportError):
+        init("--", "no-such-program")
+
+    assert contents(project.path) == {}
+
+
+def test_one_of_several_configured_servers(project):
+    tables = [f"[tool.mcpjig.servers.{name}]\ncommand = " for name in ("a", "b")]
+    clean = json.dumps([*ZOO_COMMAND[1:], "clean"])
+    project.write("pyproject.toml", f"{tables[0]}['no-such-program']\n{tables[1]}{clean}")
+
+    init("b")
+
+    assert not (project.path / "mcpjig.toml").exists()
+    assert project.run().code == 0
+
+
+def test_no_secret_is_written(project):
+    init("--env", "API_TOKEN=hunter2-hunter2", "--env", "MODE=test", *ZOO_COMMAND, "clean")
+
+    written = contents(project.path)
+    assert b"hunter2" not in b"".join(written.values())
+    assert b'"MODE" = "test"' in written["mcpjig.toml"]
+    assert b"API_TOKEN: ${{ secrets.API_TOKEN }}" in written[WORKFLOW].partition(b"  live:")[2]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        (*ZOO_COMMAND, "--api-key", "hunter2-hunter2"),
+        ("--header", "Authorization: Bearer hunter2", "http://127.0.0.1:9/mcp"),
+        ("http://me:hunter2@127.0.0.1:9/mcp",),
+    ],
+)
+def test_a_secret_that_cannot_be_left_out_is_refused(project, arguments):
+    with pytest.raises(UsageError, match="holds a secret"):
+        init(*arguments)
+
+    assert contents(project.path) == {}
+
+
+def test_text_stays_text_in_the_config():
+    server = Server(command=("run", ODD_TEXT), env={ODD_TEXT: ODD_TEXT})
+    name = config_file.server_name(ODD_TEXT)
+
+    parsed = tomllib.loads(config_file.text(name, server, [], [HANDSHAKE]))
+
+    assert parsed["servers"] == {name: {"command": ["run", ODD_TEXT], "env": {ODD_TEXT: ODD_TEXT}}}
+
+
+@pytest.mark.parametrize("odd", [ODD_TEXT, ODD_TEXT.encode("ascii", "ignore").decode()])
+def test_text_stays_text_in_the_test(odd):
+    schema = {"type": "object", "properties": {odd: {"const": odd}}, "required": [odd]}
+    snapshot = Snapshot({"tools": [{"name": odd, "inputSchema": schema}]}, "")
+
+    module = ast.parse(first_test.text(snapshot, odd))
+
+    constants = [node.value for node in ast.walk(module) if isinstance(node, ast.Constant)]
+    assert constants.count(odd) == 4
+    assert not any(isinstance(node, ast.Raise) for node in ast.walk(module))
+
+
+@pytest.fixture
+def workflow_text(tmp_path):
+    folder = tmp_path / "my: server"
+    folder.mkdir()
+    for name in ("uv.lock", "package-lock.json"):
+        (folder / name).touch()
+    return workflow.text(folder, tmp_path, ["API_TOKEN", "not a name"])
+
+
+def test_only_the_gated_job_gets_secrets(workflow_text):
+    parsed = yaml.safe_load(workflow_text)
+
+    assert parsed["defaults"]["run"]["working-directory"] == "my: server"
+    assert "secrets." not in json.dumps(parsed["jobs"]["test"])
+    assert parsed["jobs"]["live"]["environment"] == "mcp-live"
+    assert "pull_request_target" not in workflow_text
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
+def test_the_workflow_passes_actionlint(workflow_text, tmp_path):
+    for text in (workflow_text, workflow.text(tmp_path, tmp_path, [])):
+        linted = subprocess.run(["actionlint", "-"], input=text, text=True, capture_output=True)
+        assert (linted.returncode, linted.stdout) == (0, "")
+
+
+@pytest.mark.skipif(not (shutil.which("git") and shutil.which("bash")), reason="needs git and bash")
+@pytest.mark.parametrize(
+    ("file", "text", "changed"),
+    [
+        ("requirements.txt", "httpx==1\nfastmcp==%\n", True),
+        ("requirements.txt", "httpx==%\nmcpjig==%\nfastmcp==1\n", False),
+        ("sub/uv.lock", '[[package]]\nname = "mcp"\nversion = "%"\n', True),
+        ("package-lock.json", '"node_modules/@modelcontextprotocol/sdk": {\n"version": "%"', True),
+        ("go.mod", "require github.com/mark3labs/mcp-go v%", True),
+        ("README.md", "mcp %", False),
+    ],
+)
+def test_the_workflow_notices_a_new_sdk_version(workflow_text, tmp_path, file, text, changed):
+    steps = yaml.safe_load(workflow_text)["jobs"]["test"]["steps"]
+    (script,) = [step["run"] for step in steps if step.get("id") == "sdk"]
+    output = tmp_path / "output"
+    env = os.environ | {"BASE": "HEAD~", "GITHUB_OUTPUT": str(output)}
+
+    def shell(line):
+        subprocess.run(["bash", "-ec", line], cwd=tmp_path, env=env, check=True)
+
+    (tmp_path / file).parent.mkdir(exist_ok=True)
+    for version in "12":
+        (tmp_path / file).write_text(text.replace("%", version), encoding="utf-8")
+        shell("git init -q; git add .; git -c user.name=t -c user.email=t@t.test commit -qm change")
+    shell(script)
+
+    assert output.exists() == changed
