@@ -17,7 +17,8 @@ from mcpjig._protocol.quoting import brief, excerpt, listed
 from mcpjig._protocol.revisions import HANDSHAKE, STATELESS
 from mcpjig._rules.rule import Problem
 
-MADE_UP_VERSION = "1999-01-01"
+# In the future, as a real client's would be. Some SDKs take any past date for the handshake era.
+MADE_UP_VERSION = "2099-01-01"
 
 
 @probe(

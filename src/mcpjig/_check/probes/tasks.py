@@ -59,30 +59,6 @@ async def unknown_id(server: Prober) -> AsyncIterator[Problem]:
 
 
 @probe(
-    "tasks/unsupported-not-ignored",
-    "error",
-    revisions=(R2025_11_25,),
-    spec=f"{CORE_PAGE}#task-support-and-handling",
-    fix="Ignore params.task on a request that you do not run as a task.",
-)
-async def unsupported_not_ignored(server: Prober) -> AsyncIterator[Problem]:
-    """A request fails because it asks for a task where the server offers none.
-
-    It is a MUST, but real clients do not ask where nothing is declared, so it is a warning unless
-    the server dies of it.
-    """
-    server.require(server.visit.listings, "It lists nothing.")
-    reply = await server.send(
-        server.harmless({"task": {}}), "a listing with params.task", invalid=True
-    )
-    if reply.result is None:
-        sdk = "The official TypeScript SDK refuses it."
-        yield wrong(
-            reply, "A listing was refused because it had params.task.", level="warning", sdk=sdk
-        )
-
-
-@probe(
     "tasks/extension-not-required",
     "error",
     after=unknown_method,

@@ -162,7 +162,8 @@ def array_without_items(tool: Definition, traffic: Traffic) -> Iterator[Problem]
     """An array in an input schema has no `items`. OpenAI and VS Code refuse the tool."""
     for path, schema in subschemas(tool.value.get("inputSchema")):
         if path and "array" in types_of(schema) and "items" not in schema:
-            message = "OpenAI and VS Code refuse an array schema without items."
+            who = "OpenAI and VS Code refuse" if schema["type"] == "array" else "OpenAI refuses"
+            message = f"{who} an array schema without items."
             yield Problem(message, got=brief(schema), path=("inputSchema", *path))
 
 
