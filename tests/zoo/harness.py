@@ -1,0 +1,46 @@
+"""Running `mcpjig.check` on a case.
+
+@pytest.mark.parametrize("case", cases.load("content_cases"), ids=str)
+def test_case(case):
+    harness.verify(case)
+"""
+
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import cases
+
+import mcpjig
+
+
+@contextmanager
+def served(name, transport="stdio"):
+    """The target for MODULE.CLASS."""
+    command = [sys.executable, "-S", cases.__file__, name, f"--{transport}"]
+    if transport == "stdio":
+        yield mcpjig.Stdio(command)
+        return
+    with subprocess.Popen(command, stdout=subprocess.PIPE, encoding="utf-8") as process:
+        try:
+            url = process.stdout.readline().strip()
+            yield mcpjig.Http(url, legacy_sse=transport == "sse")
+        finally:
+            process.kill()
+
+
+def verify(case):
+    """Check the case's revision with only its rules, and assert what its decorator states."""
+    options = {"select": case.rules, "allow_read_only": True, **case.options}
+    with served(case.name, case.transport) as target:
+        report = mcpjig.check(target, revisions=case.revision, **options)
+    found = [finding for finding in report.findings if finding.rule in case.rules]
+    story = "\n".join([*map(str, report.findings), *(f"{c} " for c in report.cases)])
+    if case.level is None:
+        assert not found, story
+        passed = {ran.rule for ran in report.cases if ran.status == "passed"}
+        assert passed >= set(case.rules), story
+    else:
+        assert [finding.level for finding in found[:1]] == [case.level], story
+        assert any(case.says in f"{f.message}\n{f.expected}\n{f.got}" for f in found), found
+    return report
