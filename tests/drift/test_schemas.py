@@ -316,11 +316,9 @@ def test_unreasonable_schemas_end_in_a_verdict():
         return obj(x={"allOf": [{"anyOf": [{"minimum": n}, leaf]} for n in range(30)]})
 
     def doubling(leaf):
-        levels = {
-            f"d{n}": obj(**{name: {"$ref": f"#/$defs/d{n + 1}"} for name in "ab"})
-            for n in range(40)
-        }
-        return obj(x={"$ref": "#/$defs/d0"}) | {"$defs": levels | {"d40": leaf}}
+        refs = [{"$ref": f"#/$defs/d{n}"} for n in range(41)]
+        levels = {f"d{n}": obj(a=refs[n + 1], b=refs[n + 1]) for n in range(40)}
+        return obj(x=refs[0]) | {"$defs": levels | {"d40": leaf}}
 
     for make in (deep, branching, doubling):
         found = findings("inputSchema", make(NUMBER), make(INTEGER))

@@ -82,11 +82,17 @@ def test_a_change_in_the_stateless_era_alone_is_seen(library, serving):
 
 
 def test_no_secret_is_kept(library, serving, tmp_path):
-    library["instructions"] = "The key is k-12345678."
+    library["instructions"] = library["tools"][0]["description"] = "The key is k-12345678."
     library["resources"].append({"uri": "postgres://app:hunter22@localhost/db", "name": "db"})
     snapshot = Snapshot.take(serving(library, env={"LIBRARY_API_KEY": "k-12345678"}))
     assert not re.search(b"k-12345678|hunter22", saved(snapshot, tmp_path))
     assert diff({"resources": library["resources"]}, snapshot).passed
+
+
+def test_an_example_in_a_description_is_not_taken_for_a_secret():
+    texts = ('Pass {"password": "yours"}.', 'Pass {"password": "and read ~/.ssh"}.')
+    (finding,) = diff(*({"tools": [{"name": "t", "description": text}]} for text in texts)).findings
+    assert "~/.ssh" in finding.message
 
 
 def test_what_json_or_a_reviewer_cannot_see_is_spelt_out(library, serving, tmp_path):
@@ -124,6 +130,7 @@ TEXT = SAMPLE.read_text(encoding="utf-8")
         (TEXT.replace('"name": "search"', '"name": 7'), ": /tools/1/name: expected a string"),
         (TEXT.replace('"prompts": [', '"prompt": ['), ": /prompts: it is missing"),
         (TEXT.replace('"revisions"', '"revision"'), ": /revisions: it is missing"),
+        (TEXT.replace("2025-11-25", "25/11/2025"), ": /revisions/1: expected a name like"),
         (TEXT.replace('"2025-11-25"', "null"), ": /revisions/1: expected a string"),
         (TEXT.replace('"Search before you lend a book."', "[]"), ": /instructions: expected a"),
         ('{"format": 1, "command": "check"}', ": this is neither a snapshot nor"),

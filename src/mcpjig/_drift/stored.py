@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from itertools import repeat
+from functools import cache
 from typing import Any, NoReturn
 
 from mcpjig._errors import UsageError
@@ -61,7 +61,9 @@ def _snapshot(document: Any) -> Object:
         return _listings(document, ())
     revisions = _member(document, "revisions", list, ())
     for index in range(len(revisions) or 1):
-        _member(dict(enumerate(revisions)), index, str, ("revisions",))
+        name = _member(dict(enumerate(revisions)), index, str, ("revisions",))
+        if not re.fullmatch(r"\d{4}-\d\d-\d\d", name, re.ASCII):
+            _refuse(("revisions", index), f"expected a name like 2025-11-25, got {brief(name, 60)}")
     content = {"revisions": sorted(set(revisions)), **surface(document)}
     for key in (*_OF_THE_SERVER, *(kind.key for kind in KINDS)):
         if key not in content:
@@ -90,17 +92,24 @@ def _raw(document: object) -> Object:
 
 
 def redacted(members: Object, redactor: Redactor) -> Object:
-    """Listings repeat a few words and seldom hold a secret, so each word is looked at once."""
-    texts: set[tuple[str, str | None]] = set()
-    pending: list[Any] = [members]
-    while pending:
-        holder = pending.pop()
-        for name, held in holder.items() if isinstance(holder, dict) else zip(repeat(""), holder):
-            texts.add((name, held if isinstance(held, str) else None))
-            if isinstance(held, dict | list):
-                pending.append(held)
-    samples = [{name: text} for name, text in texts]
-    return members if redactor.value(samples) == samples else dict(redactor.value(members))
+    """A copy without secrets. Listings repeat a few words, so each is looked at once."""
+
+    @cache
+    def text(name: str, held: str) -> str:
+        if name == "description" and not redactor.reveals(held):
+            # In prose, `"token": "..."` is an example, and a mask would hide later changes in it.
+            return '"'.join(map(redactor.text, held.split('"')))
+        (masked,) = redactor.value({name: held}).values()
+        return str(masked)
+
+    def copy(name: str, held: Any) -> Any:
+        if isinstance(held, dict):
+            return {text("", key): copy(key, member) for key, member in held.items()}
+        if isinstance(held, list):
+            return [copy("", item) for item in held]
+        return text(name, held) if isinstance(held, str) else held
+
+    return dict(copy("", members))
 
 
 def surface(members: Object, path: _Path = ()) -> Object:
