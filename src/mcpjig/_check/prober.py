@@ -6,8 +6,7 @@ from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING, Any, cast
 
 from mcpjig._check.probe import Inconclusive, Skip
-from mcpjig._check.visit import Visit
-from mcpjig._client.answers import Answers
+from mcpjig._check.visit import ANSWERS, Visit
 from mcpjig._client.session import REFUSAL_GRACE, Pages
 from mcpjig._errors import Error, RequestTimeout
 from mcpjig._protocol import jsonrpc
@@ -130,21 +129,34 @@ class Prober:
         await asyncio.wait([outgoing.settled], timeout=REFUSAL_GRACE)
         self.session.connection.abandon(outgoing)
 
+    async def use_spare(self) -> None:
+        """From now on, send on a connection that no opening request has gone over.
+
+        Probes share it, which saves starting the server again.
+        """
+        spare = self.visit.spare
+        if spare is None or spare.connection.failure:
+            await self._reach(await self.visit.another(ANSWERS))
+            self.visit.spare = self.session
+        else:
+            self.session = spare
+
     @contextlib.asynccontextmanager
-    async def reconnected(
-        self, what: str, *, answers: Answers | None = None, introduce: bool = True
-    ) -> AsyncIterator[None]:
-        """Within the block, send on a new connection: one that is open, or merely reached."""
-        main, timeout = self.session, self.visit.plan.start_timeout
-        self.session = await self.visit.another(answers)
+    async def reconnected(self, what: str, *, introduce: bool = True) -> AsyncIterator[None]:
+        """Within the block, send on a new connection of a client without capabilities."""
+        session = await self.visit.another()
         self.doing, self.sent = what, 0
         try:
             if introduce:
-                await self.session.open((self.revision,), timeout=timeout)
+                self.session = session
+                await session.open((self.revision,), timeout=self.visit.plan.start_timeout)
             else:
-                self.session.lifecycle = main.lifecycle
-                self.session.timeout = timeout
-                await self.session.start(timeout, legacy_sse=self.visit.transport == "sse")
+                await self._reach(session)
             yield
         finally:
-            await self.session.close()
+            await session.close()
+
+    async def _reach(self, session: Session) -> None:
+        session.lifecycle, self.session = self.session.lifecycle, session
+        session.timeout = self.visit.plan.start_timeout
+        await session.start(session.timeout, legacy_sse=self.visit.transport == "sse")

@@ -74,6 +74,11 @@ class Trial(Prober):
         self.require(self.valid, "No valid call of the tool could be made.")
         return self.valid[0]
 
+    @property
+    def seconds(self) -> float:
+        """How long its usual call takes at best, once the server is warm."""
+        return min(it.seconds for it in self.valid if it.arguments == self.first.arguments)
+
     def usual_arguments(self) -> Object:
         """The user's, or else the fewest that the schema takes."""
         arguments = self.visit.plan.arguments.get(self.name)

@@ -21,6 +21,7 @@ class Visit:
         self.session = session
         self.sessions = [session]
         """Each connection that was made. Their traffic is judged at the end."""
+        self.spare: Session | None = None
         self.revision = session.revision
         self.transport = session.recorder.transport
         self.capabilities = session.capabilities

@@ -39,6 +39,9 @@ class Stream:
     number: int
     response: aiohttp.ClientResponse
 
+    def describe_in(self, reply: Reply) -> None:
+        reply.status, reply.headers = self.response.status, self.response.headers
+
     @property
     def is_events(self) -> bool:
         content_type = self.response.headers.get("Content-Type", "")
@@ -120,7 +123,7 @@ class HttpTransport(Transport):
         """The answer to a request without a body. An event stream is dropped unread."""
         stream = await self._request(method, self.url, headers)
         reply = Reply(sent=stream.number)
-        reply.status, reply.headers = stream.response.status, stream.response.headers
+        stream.describe_in(reply)
         if stream.is_events:
             stream.response.close()
             self._recorder.add(StreamEnd(stream.number, "dropped"))
@@ -153,10 +156,7 @@ class HttpTransport(Transport):
 
     async def _send_message(self, url: URL, outgoing: Outgoing, accept: str) -> Stream:
         headers = {"Content-Type": mcp_headers.JSON, "Accept": accept, **outgoing.headers}
-        stream = await self._request("POST", url, headers, outgoing.raw, outgoing.reply.sent)
-        outgoing.reply.status = stream.response.status
-        outgoing.reply.headers = stream.response.headers
-        return stream
+        return await self._request("POST", url, headers, outgoing.raw, outgoing.reply.sent)
 
     async def _request(
         self, method: str, url: URL, extra: Headers, body: bytes | None = None, carries: int = 0

@@ -35,6 +35,8 @@ class LegacySseTransport(HttpTransport):
         stream = await self._send_message(self._endpoint, outgoing, "*/*")
         body = self._end_body(stream, await self._read_body(stream))
         if not outgoing.settled.done() and (stream.response.status >= 300 or not outgoing.ids):
+            # Otherwise the status says only that the message was taken, and the reply is to come.
+            stream.describe_in(outgoing.reply)
             outgoing.reply.raw = body
             self._receiver.finish(outgoing)
 

@@ -59,6 +59,7 @@ class StreamableTransport(HttpTransport):
 
     async def _post(self, outgoing: Outgoing) -> None:
         stream = await self._send_message(self.url, outgoing, ACCEPT)
+        stream.describe_in(outgoing.reply)
         opening = dig(outgoing.message, "method") == "initialize"
         if opening and not self.session_id and mcp_headers.SESSION in stream.response.headers:
             self._standing_headers[mcp_headers.SESSION] = stream.response.headers[

@@ -169,9 +169,10 @@ def _is_slow(tried: Tried, seconds: float) -> bool:
 async def running_call(trial: Trial) -> None:
     """Cancelling a call that is running kills the server or the session."""
     first = trial.first
-    trial.require(first.seconds >= _SLOW_WITH_PROGRESS / 2, "The tool is too quick to cancel.")
+    trial.require(trial.seconds >= _SLOW_WITH_PROGRESS, "The tool is too quick to cancel.")
+    trial.sdk = "Version 1 of the mcp package dies if the call ends just as it is cancelled."
     call = trial.start(first.arguments, "cancelling a running call")
-    await asyncio.wait([call.settled], timeout=min(first.seconds / 4, _SLOW))
+    await asyncio.wait([call.settled], timeout=min(trial.seconds / 4, _SLOW))
     trial.session.connection.abandon(call)
     await trial.visit.pulse()
 
@@ -190,12 +191,11 @@ async def blocks_server(trial: Trial) -> AsyncIterator[Problem]:
     trivial request has to wait for the call three times in a row.
     """
     first = trial.first
-    quickest = min(tried.seconds for tried in trial.valid if tried.arguments == first.arguments)
-    trial.require(_is_slow(first, quickest), "The tool is too quick to hold anything up.")
+    trial.require(_is_slow(first, trial.seconds), "The tool is too quick to hold anything up.")
     for _ in range(_CONFIRMATIONS):
         began = time.monotonic()
         call = trial.start(first.arguments, "a valid call")
-        await asyncio.wait([call.settled], timeout=min(quickest / 4, _SLOW))
+        await asyncio.wait([call.settled], timeout=min(trial.seconds / 4, _SLOW))
         asked = time.monotonic()
         await trial.visit.pulse()
         waited, took = time.monotonic() - asked, time.monotonic() - began

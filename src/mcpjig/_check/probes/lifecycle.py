@@ -8,7 +8,6 @@ from mcpjig._check.prober import Prober
 from mcpjig._check.probes.requests import unknown_method
 from mcpjig._check.probes.sessions import second_client
 from mcpjig._check.trial import Trial
-from mcpjig._check.visit import ANSWERS
 from mcpjig._protocol import headers, jsonrpc, meta, revisions
 from mcpjig._protocol.jsonrpc import dig, object_at
 from mcpjig._protocol.lifecycles import Handshake, Stateless
@@ -83,6 +82,7 @@ async def meta_not_required(server: Prober) -> AsyncIterator[Problem]:
 @probe(
     "stateless/unknown-version",
     "error",
+    stage="connections",
     revisions=STATELESS,
     spec="basic/versioning#protocol-version-negotiation",
     fix="Refuse a version that you do not speak with -32022, with data.supported and "
@@ -92,8 +92,10 @@ async def unknown_version(server: Prober) -> AsyncIterator[Problem]:
     """A stateless request for an unknown version is served, or refused in the wrong way.
 
     A newer client then gets answers in a dialect that it does not expect, or cannot learn which
-    version to use instead.
+    version to use instead. It is the first request of a connection, as such a client's would be:
+    the official TypeScript SDK looks at no later one's version.
     """
+    await server.use_spare()
     request = server.harmless({"_meta": {meta.PROTOCOL_VERSION: MADE_UP_VERSION}})
     what = "a request for a made-up version"
     reply = await server.send(
@@ -103,6 +105,7 @@ async def unknown_version(server: Prober) -> AsyncIterator[Problem]:
     complete = isinstance(data.get("supported"), list) and "requested" in data
     refused = reply.error.get("code") == jsonrpc.UNSUPPORTED_VERSION and reply.status in (None, 400)
     if not (refused and complete):
+        server.require((await server.send(server.harmless())).result, "It refused a valid one too.")
         how = "served" if reply.result is not None else "refused in the wrong way"
         yield wrong(
             reply,
@@ -205,17 +208,17 @@ async def depends_on_connection(server: Prober) -> AsyncIterator[Problem]:
     kinds = [kind for kind, pages in server.visit.listings.items() if not pages.endless]
     server.require(kinds, "It lists nothing.")
     main = Prober(server.visit)
-    async with server.reconnected("a new connection", answers=ANSWERS, introduce=False):
-        reply = await server.send(server.harmless(), "a first request that is not server/discover")
-        if reply.error:
-            yield wrong(reply, "A request was refused because it was the first of its connection.")
-            return
-        # A list may change over time, so it must hold still on the first connection meanwhile.
-        for kind in kinds if server.visit.is_open else ():
-            before, fresh, after = [await _names(it, kind) for it in (main, server, main)]
-            if before == after != fresh:
-                got = excerpt(listed(sorted(before ^ fresh)))
-                yield Problem(f"Another connection lists other {kind.noun}s.", got=got)
+    await server.use_spare()
+    reply = await server.send(server.harmless(), "a request without server/discover before it")
+    if reply.error:
+        yield wrong(reply, "A request was refused because no server/discover came before it.")
+        return
+    # A list may change over time, so it must hold still on the first connection meanwhile.
+    for kind in kinds if server.visit.is_open else ():
+        before, fresh, after = [await _names(it, kind) for it in (main, server, main)]
+        if before == after != fresh:
+            got = excerpt(listed(sorted(before ^ fresh)))
+            yield Problem(f"Another connection lists other {kind.noun}s.", got=got)
 
 
 async def _names(server: Prober, kind: Listed) -> set[str]:

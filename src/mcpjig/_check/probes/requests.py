@@ -211,8 +211,6 @@ async def cancel_not_survived(server: Prober) -> None:
     for what, request_id in (("an answered", answered["id"]), ("an unknown", BOGUS)):
         params = {"requestId": request_id, "reason": "A test."}
         await server.notify("notifications/cancelled", params, f"cancelling {what} request")
-    server.session.connection.abandon(server.post(server.harmless()))
-    server.doing = "cancelling a request that was just sent"
 
 
 @probe(
@@ -253,7 +251,8 @@ async def parse_error(server: Prober) -> AsyncIterator[Problem]:
 
     No client sends it on purpose, so this is a warning, and ignoring it is fine.
     """
-    server.sdk = "The official Go SDK ends the connection on any malformed line."
+    if server.visit.transport == "stdio":
+        server.sdk = "The official Go SDK ends the connection on any malformed line."
     broken = {"a message that is not JSON": b'{"jsonrpc": "2.0", "method": '}
     (reply,) = (await server.provoke(broken, grace=0)).values()
     if reply.status and not _is_refusal(reply):
