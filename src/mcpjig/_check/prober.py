@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from mcpjig._check.probe import Inconclusive, Skip
 from mcpjig._check.visit import ANSWERS, Visit
-from mcpjig._client.session import REFUSAL_GRACE, Pages
+from mcpjig._client.session import REFUSAL_GRACE, Pages, Session
 from mcpjig._errors import Error, RequestTimeout
 from mcpjig._protocol import jsonrpc
 from mcpjig._protocol.jsonrpc import Object, dig

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 
 from mcpjig._protocol import strict_json
-from mcpjig._protocol.jsonrpc import dig
 from mcpjig._protocol.quoting import brief, listed
 
 LONGEST = 2000
@@ -42,7 +41,7 @@ def reads_as_error(text: str) -> bool:
     if _ERROR_OPENING.match(text[:200]):
         return True
     value = strict_json.decode(text.encode(errors="replace")).value if len(text) < 2000 else None
-    return bool(dig(value, "error")) and len(value) <= 3
+    return isinstance(value, dict) and bool(value.get("error")) and len(value) <= 3
 
 
 def names_argument(text: str, name: str) -> bool:

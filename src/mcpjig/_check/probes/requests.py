@@ -299,7 +299,7 @@ async def invalid_request(server: Prober) -> AsyncIterator[Problem]:
             f"The server gave no JSON-RPC error for {what}.",
             expected="error -32600",
             got="; ".join(f"{what}: {reply}" for what, reply in ignored.items()),
-            sdk="The official SDKs for TypeScript and Rust, and mcp 1 for Python, drop some or all.",
+            sdk="The official TypeScript and Rust SDKs, and mcp 1 for Python, drop some or all.",
         )
 
 
