@@ -39,7 +39,8 @@ async def _about(server: Prober, method: str, task_id: object) -> Reply:
 async def unknown_id(server: Prober) -> AsyncIterator[Problem]:
     """A request about an unknown task does not get the error -32602.
 
-    For `tasks/cancel` in the extension this is a warning.
+    No real client makes up an id, and SDKs that declare tasks by default get this wrong, so any
+    other error is a warning.
     """
     server.require(_has_tasks(server), _NO_TASKS)
     in_core = server.revision.tasks == "core"
@@ -54,7 +55,8 @@ async def unknown_id(server: Prober) -> AsyncIterator[Problem]:
                 "A request about an unknown task did not get -32602.",
                 expected="error -32602",
                 got=f"{method}: {reply}",
-                level="warning" if method == "tasks/cancel" and not in_core else None,
+                level="warning" if reply.error or method == "tasks/cancel" else None,
+                sdk="FastMCP 2 and 3 declare tasks even where none can run." if reply.error else "",
             )
 
 

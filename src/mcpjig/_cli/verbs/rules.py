@@ -14,7 +14,9 @@ from mcpjig._rules.selection import Selection, names
 @click.argument("pattern", metavar="[ID]", default="*")
 @click.option("--markdown", is_flag=True, help="Print the rules as a reference page.")
 def command(pattern: str, markdown: bool) -> None:
-    """List the rules of check, or a group of them, or explain one."""
+    """List the rules of check, or a group of them, or explain one. Those of diff are `drift`."""
+    if pattern.startswith("drift") and _list_drift_rules(pattern):
+        return
     Selection(select=(pattern,)).verify(all_rules())
     rules = [rule for rule in all_rules() if names(pattern, rule.id)]
     if markdown:
@@ -30,6 +32,15 @@ def _list(rules: list[Rule]) -> None:
     for rule in rules:
         summary = clipped(rule.summary, max(output.width() - column - 11, 40))
         click.echo(f"{click.style(rule.id.ljust(column), bold=True)}  {rule.level:7}  {summary}")
+
+
+def _list_drift_rules(pattern: str) -> bool:
+    from mcpjig._drift.rules import RULES
+
+    rules = [rule for rule in RULES if names(pattern, rule.id)]
+    for rule in rules:
+        click.echo(f"{click.style(rule.id, bold=True)} ({rule.level})\n  {rule.fix}")
+    return bool(rules)
 
 
 def _explain(rule: Rule) -> None:
