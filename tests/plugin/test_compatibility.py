@@ -25,9 +25,9 @@ def test_every_transport_and_the_handlers_on_each_sdk(project, monkeypatch, sdk)
     project.write("sdk_server.py", suite("sdk_server"))
     project.write("test_sdk.py", suite("on_every_sdk"))
     # A child process is slow to start, and the example suite has fastmcp's.
-    chosen, expected = "", 13
+    chosen, expected = "", 14
     if sdk.startswith("fast"):
-        chosen, expected = "not (stdio or (a_file and http))", 16
+        chosen, expected = "not (stdio or (a_file and http))", 17
         theirs = suite("fastmcp_user")
         ours = theirs.replace(
             "from fastmcp import Client,", "from mcpjig import Client\nfrom fastmcp import"
@@ -117,7 +117,8 @@ def test_a_shared_lifespan_without_an_async_plugin(project, monkeypatch):
 def test_beside_every_other_plugin(project, monkeypatch):
     for name in ("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "CI", "GITHUB_ACTIONS"):
         monkeypatch.delenv(name, raising=False)
-    project.write("mcpjig.toml", zoo_table())
+    servers = zoo_table() + zoo_table("clean_http", "web", http=True)
+    project.write("mcpjig.toml", servers + '[pytest]\nservers = ["zoo"]')
     file = project.write("test_it.py", suite("beside_others"))
 
     def run(*arguments):
@@ -130,7 +131,7 @@ def test_beside_every_other_plugin(project, monkeypatch):
     assert "structured_content={" in created
     assert "is_error=True" in created
     assert "raw=" not in created
-    assert list(again.outcomes.values()) == ["PASSED"] * 4, again
+    assert list(again.outcomes.values()) == ["PASSED"] * 5, again
 
 
 def test_the_example_suite(project):

@@ -118,6 +118,17 @@ def test_a_fork_ends_as_a_cold_start_does(forks, server, code):
     assert ending(forks.speed_up(server())) == ending(server())
 
 
+def test_an_installed_command_is_forked_too(forks, server, tmp_path):
+    python = server()
+    command = tmp_path / "site/probe"
+    command.write_bytes(f"#!{sys.executable}\n".encode() + (tmp_path / "probe.py").read_bytes())
+    command.chmod(0o755)
+    target = Stdio(["probe", "an argument"], env=python.env | {"PATH": str(command.parent)})
+
+    assert [ask(forks.speed_up(target), IS_WARM) for _ in range(2)] == [False, True]
+    assert ask(forks.speed_up(target), SELF_PORTRAIT) == ask(target, SELF_PORTRAIT)
+
+
 def test_the_users_code_is_read_anew(forks, server):
     assert ask(forks.speed_up(server(before="version = 1")), "version") == 1
     assert ask(forks.speed_up(server(before="version = 2")), f"[version, {IS_WARM}]") == [2, True]

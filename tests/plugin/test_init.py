@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from pathlib import Path
 
 import pytest
 import yaml
@@ -21,6 +22,7 @@ from plugin.projects import HANDSHAKE, STATELESS, ZOO
 
 WORKFLOW = ".github/workflows/mcpjig.yml"
 FILES = {"mcpjig.toml", "tests/test_mcp_server.py", "mcpjig-snapshot.json", WORKFLOW}
+SDK_SERVER = Path(__file__).with_name("suites") / "sdk_server.py"
 ZOO_COMMAND = ("--", sys.executable, str(ZOO))
 ODD_TEXT = 'a"\'\\\n\r\x7f\u2028\U0001f600 ${{ x }} {y} """\nraise SystemExit #'
 
@@ -66,6 +68,22 @@ def test_the_generated_tests_pass_and_call_no_tool(project):
     suggested = file.read_text(encoding="utf-8").partition("#\n")[2].replace("# ", "")
     project.tests(suggested)
     assert project.run("test_it.py", "--collect-only").code == 0
+
+
+def test_a_python_server_gets_every_transport_unless_it_is_only_a_script(project, monkeypatch):
+    monkeypatch.setenv("WITHOUT_FASTMCP", "1")
+    for folder, source in (("object", SDK_SERVER), ("script", ZOO)):
+        shutil.copytree(source.parent, project.path / folder)
+        monkeypatch.chdir(project.path / folder)
+        init(str(project.path / folder / source.name))
+
+    def config_of(folder):
+        return tomllib.loads((project.path / folder / "mcpjig.toml").read_text(encoding="utf-8"))
+
+    assert config_of("object")["servers"] == {"counter": {"python": "sdk_server.py"}}
+    assert config_of("object")["pytest"]["transports"] == ["memory", "stdio", "http"]
+    assert "transports" not in config_of("script")["pytest"]
+    assert 'working-directory: "object"' in (project.path / WORKFLOW).read_text(encoding="utf-8")
 
 
 def test_it_overwrites_nothing(project):

@@ -49,7 +49,7 @@ def pytest_runtest_makereport(
     return report
 
 
-def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
+def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter") -> None:
     if written := {it for _, lines in reported(terminalreporter, "jig_snapshots") for it in lines}:
         terminalreporter.section("mcpjig snapshots")
         terminalreporter.line("\n".join(sorted(written)))

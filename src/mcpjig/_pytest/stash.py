@@ -23,7 +23,7 @@ def harness_of(config: pytest.Config) -> "Harness":
     return config.stash[_HARNESS]
 
 
-def reported(terminal: pytest.TerminalReporter, attribute: str) -> Iterator[tuple[Any, Any]]:
+def reported(terminal: "pytest.TerminalReporter", attribute: str) -> Iterator[tuple[Any, Any]]:
     """Each report of the run that carries this attribute, with its value."""
     for reports in terminal.stats.values():
         for report in reports:

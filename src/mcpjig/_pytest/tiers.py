@@ -52,7 +52,7 @@ def pytest_runtest_makereport(
     return report
 
 
-def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
+def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter") -> None:
     outcomes = reported(terminalreporter, "jig_quarantine")
     if lines := sorted(f"{report.nodeid} {outcome}" for report, outcome in outcomes):
         terminalreporter.section("mcpjig quarantine", yellow=True)

@@ -17,7 +17,7 @@ def pytest_configure(config: pytest.Config) -> None:
     )
 
 
-def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
+def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter") -> None:
     tests: dict[tuple[str, str], dict[str, str]] = {}
     for report, warnings in reported(terminalreporter, "jig_warnings"):
         for rule, subject, message in warnings:

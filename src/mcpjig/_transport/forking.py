@@ -8,6 +8,7 @@ import contextlib
 import json
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -19,11 +20,20 @@ from typing import IO, Any
 
 from mcpjig._transport import fork_server
 from mcpjig._transport.process_tree import MARKER, SPAWN_OPTIONS, ProcessTree
-from mcpjig._transport.targets import Hosted, Launched, Stdio, Target, python_reference, words_of
+from mcpjig._transport.targets import (
+    Hosted,
+    Launched,
+    Stdio,
+    Target,
+    environment_of,
+    python_reference,
+    words_of,
+)
 
 # Each parent holds an SDK in memory, so idle ones beyond these few are ended.
 MAX_PARENTS = 4
 _PYTHON = re.compile(r"python[\d.]*")
+_PYTHON_SHEBANG = re.compile(rb"#!(/\S*/python[\d.]*)\n")
 
 
 class Forks:
@@ -34,10 +44,10 @@ class Forks:
         self._lock = threading.Lock()
 
     def speed_up(self, target: Target) -> Target:
-        """The same target, forked if it is `python SCRIPT ...` or `python -m MODULE ...`."""
+        """The same target, forked if it runs a Python script or module."""
         if isinstance(target, Hosted) and isinstance(run := self.speed_up(target.process), Stdio):
             return replace(target, process=run)
-        if isinstance(target, Stdio) and hasattr(os, "fork") and _program_of(target):
+        if isinstance(target, Stdio) and hasattr(os, "fork") and _as_python(target):
             members: Any = vars(target)
             return Launched(**(members | {"launch": self._launch}))
         return target
@@ -50,33 +60,45 @@ class Forks:
         self, protocol: asyncio.SubprocessProtocol, target: Stdio, environment: dict[str, str]
     ) -> bool:
         folder = Path(target.cwd or "").absolute()
+        if not (words := _as_python(target)):
+            return False
+        # These words decide what is imported. The rest are the server's own arguments.
+        program = words[: 3 if words[1] == "-m" or python_reference(target) else 2]
         try:
-            parent = self._parent_for(target, environment, folder)
+            parent = self._parent_for(program, environment, folder)
         except OSError:
             return False
-        return await parent.fork(protocol, words_of(target)[1:], environment, folder)
+        return await parent.fork(protocol, words[1:], environment, folder)
 
-    def _parent_for(self, target: Stdio, environment: dict[str, str], folder: Path) -> "_Parent":
+    def _parent_for(
+        self, program: list[str], environment: dict[str, str], folder: Path
+    ) -> "_Parent":
         settings = fork_server.early_settings(environment, folder)
-        key = json.dumps([_program_of(target), settings], sort_keys=True)
+        key = json.dumps([program, settings], sort_keys=True)
         with self._lock:
             parent = self._parents.pop(key, None)
             idle = [key for key, other in self._parents.items() if not other.children]
             if not parent and idle and len(self._parents) >= MAX_PARENTS:
                 self._parents.pop(idle[0]).close()
-            self._parents[key] = parent or _Parent(words_of(target)[0], environment, folder)
+            self._parents[key] = parent or _Parent(program[0], environment, folder)
             return self._parents[key]
 
 
-def _program_of(target: Stdio) -> list[str]:
-    """The words that decide what a Python command imports. None, for any other command."""
-    python, *arguments = words = words_of(target)
-    if not (arguments and _PYTHON.fullmatch(Path(python).name)):
-        return []
-    if python_reference(target) or (arguments[0] == "-m" and arguments[1:]):
-        return words[:3]
-    is_script = arguments[0].endswith(".py") and Path(target.cwd or "", arguments[0]).is_file()
-    return words[:2] if is_script else []
+def _as_python(target: Stdio) -> list[str]:
+    """A command as `python SCRIPT ...` or `python -m MODULE ...`. Empty if it is neither."""
+    program, *arguments = words = words_of(target)
+    folder = Path(target.cwd or "")
+    if _PYTHON.fullmatch(Path(program).name):
+        is_module = arguments[:1] == ["-m"] and arguments[1:]
+        is_script = arguments and arguments[0].endswith(".py") and (folder / arguments[0]).is_file()
+        return words if is_module or is_script else []
+    # The commands that a Python package installs are scripts that name their interpreter.
+    path = environment_of(target).get("PATH")
+    script = shutil.which(folder.absolute() / program if os.sep in program else program, path=path)
+    with contextlib.suppress(OSError), Path(script or os.devnull).open("rb") as file:
+        if shebang := _PYTHON_SHEBANG.fullmatch(file.readline(512)):
+            return [os.fsdecode(shebang[1]), str(script), *arguments]
+    return []
 
 
 class _Parent:

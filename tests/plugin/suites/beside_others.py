@@ -24,10 +24,11 @@ def test_dirty_equals(jig_client):
     assert result != ToolResult(content=[IsPartialDict()], structured_content=IsInt)
 
 
-@pytest.mark.vcr
-def test_pytest_recording(jig_client, vcr):
-    assert jig_client.ping()
-    assert vcr.play_count == 0
+@pytest.mark.vcr(ignore_localhost=True)
+@pytest.mark.jig_server("zoo", "web", revisions=["2025-11-25"])
+def test_pytest_recording(vcr, jig_client):
+    assert jig_client.call_tool("get_book", {"book_id": "b1"}).data
+    assert vcr.requests == []
 
 
 @pytest.mark.asyncio

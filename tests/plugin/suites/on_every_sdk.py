@@ -3,6 +3,8 @@
 import pytest
 import sdk_server
 
+from mcpjig import UsageError
+
 # The mcp package sends a tool's log messages without declaring that it will.
 pytestmark = pytest.mark.jig_ignore("logging/undeclared")
 
@@ -28,6 +30,11 @@ def test_the_wire_agrees(jig_client):
     for arguments, direct in wanted:
         result = jig_client.call_tool("count", arguments)
         assert (result, result.progress, result.logs) == (direct, direct.progress, direct.logs)
+
+
+def test_a_question_needs_a_connection(jig_handlers):
+    with pytest.raises(UsageError, match="asks its client for input"):
+        jig_handlers.call_tool("greet")
 
 
 class TestAnObject:

@@ -6,6 +6,7 @@ from importlib.metadata import version
 from importlib.util import find_spec
 
 import anyio
+from pydantic import BaseModel
 
 if find_spec("fastmcp") and not os.environ.get("WITHOUT_FASTMCP"):
     from fastmcp import Context, FastMCP
@@ -43,6 +44,16 @@ async def count(step: int, ctx: Context) -> int:
     await ctx.report_progress(1, 2)
     await ctx.info("counted")
     return sum(calls)
+
+
+class Name(BaseModel):
+    name: str
+
+
+@mcp.tool()
+async def greet(ctx: Context) -> str:
+    """Ask for the user's name."""
+    return (await ctx.elicit("Who are you?", Name)).action
 
 
 @mcp.tool()

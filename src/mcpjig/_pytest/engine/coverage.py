@@ -9,7 +9,6 @@ import pytest
 from mcpjig._client.inventory import inventory
 from mcpjig._client.session import Session
 from mcpjig._client.sync_client import LoopThread
-from mcpjig._config.servers import Server
 from mcpjig._errors import Error
 from mcpjig._protocol import revisions
 from mcpjig._protocol.lifecycles import server_info
@@ -20,7 +19,6 @@ from mcpjig._pytest.engine.sources import Source
 from mcpjig._pytest.engine.surface import Point
 from mcpjig._pytest.stash import harness_of
 from mcpjig._render.text import one_line
-from mcpjig._transport.targets import InMemory
 
 _NOUNS = ("tool", "resource", "resource template", "prompt")
 
@@ -60,7 +58,7 @@ class Coverage:
         if session.exitstatus == pytest.ExitCode.OK and self._shortfall():
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
-    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+    def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         if self._config.getoption("collectonly"):
             return
         terminalreporter.section("mcpjig coverage")
@@ -78,8 +76,7 @@ class Coverage:
         """List a server's surface on a connection of our own, since tests rarely list it all."""
         if target._source in self._surveyed:
             return
-        if isinstance(target._source, Server | InMemory):
-            self._surveyed.append(target._source)
+        self._surveyed.append(target._source)
         session = Session(target.target, timeout=target._variant._config.pytest.timeout)
 
         async def survey() -> None:
