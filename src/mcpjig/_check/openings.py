@@ -48,6 +48,11 @@ class Openings:
     def stateless(self) -> Opening | None:
         return next((o for o in self.made if o.revision and o.revision.stateless), None)
 
+    @property
+    def claimed(self) -> list[str]:
+        """The versions that discovery lists."""
+        return offered_versions(self.stateless.session.greeting.message) if self.stateless else []
+
 
 Logic = Callable[[Opening, Openings], Iterator[Problem]]
 
@@ -106,11 +111,11 @@ def false_versions(opening: Opening, everything: Openings) -> Iterator[Problem]:
 
     That is a warning, unless the server crashes or hangs on the handshake.
     """
-    assert everything.stateless
-    claimed = offered_versions(everything.stateless.session.greeting.message)
-    newest = next((it for it in reversed(opening.wanted) if it.name in claimed), None)
+    newest = next((it for it in reversed(opening.wanted) if it.name in everything.claimed), None)
     agreed = opening.revision
-    if newest and (agreed is None or (newest is opening.wanted[-1] and agreed is not newest)):
+    if newest in everything.served:
+        return
+    if newest and (agreed is None or newest is opening.wanted[-1]):
         refused = opening.failure is None or isinstance(opening.failure, NotServed)
         yield Problem(
             f"server/discover lists {newest}, but initialize does not agree to it.",
@@ -132,8 +137,7 @@ def initialize_refusal(opening: Opening, everything: Openings) -> Iterator[Probl
 
     That error is all that the user of an older host gets to see.
     """
-    assert everything.stateless
-    claimed = offered_versions(everything.stateless.session.greeting.message)
+    claimed = everything.claimed
     heard = [
         e.raw
         for e in opening.session.recorder

@@ -2,16 +2,17 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING, Any, cast
 
 from mcpjig._check.probe import Inconclusive, Skip
-from mcpjig._check.visit import ANSWERS, Visit
+from mcpjig._check.visit import ANSWERS, Visit, turned_away
 from mcpjig._client.session import REFUSAL_GRACE, Pages, Session
 from mcpjig._errors import Error, RequestTimeout
 from mcpjig._protocol import jsonrpc
-from mcpjig._protocol.jsonrpc import Object, dig
-from mcpjig._protocol.listings import Listed
+from mcpjig._protocol.jsonrpc import Object, dig, objects_at
+from mcpjig._protocol.listings import Cursors, Listed
 from mcpjig._rules.traffic_rules.http import TURNED_AWAY
 from mcpjig._transport.seam import Headers, Outgoing, Reply, label
 
@@ -20,24 +21,22 @@ if TYPE_CHECKING:
 
 # No server has anything of this name.
 BOGUS = "mcpjig-no-such-thing"
+# A server that filters after paging may have empty pages, but hardly so many in a row.
+MOST_STALE_PAGES = 100
+WALK_DEADLINES = 2
 
 
 class NoResponse(Error):
     """A valid request got an HTTP response that holds no JSON-RPC response."""
 
+    def __init__(self, reply: Reply) -> None:
+        super().__init__(str(reply))
+        self.is_refusal = reply.status in range(400, 500)
+
 
 def needs_more_of_client(reply: Reply) -> bool:
     """Whether a request failed only because we offer no more than we do."""
     return reply.error.get("code") in (jsonrpc.MISSING_CAPABILITY, jsonrpc.URL_ELICITATION_REQUIRED)
-
-
-def _vet(reply: Reply, *, answer_due: bool) -> Reply:
-    # Where no answer is due, 403 is a refusal like any other.
-    if reply.status in TURNED_AWAY and (answer_due or reply.status != 403):
-        raise Inconclusive(f"A request was turned away with HTTP {reply.status}.")
-    if reply.message is None and answer_due:
-        raise NoResponse(str(reply))
-    return reply
 
 
 class Prober:
@@ -52,6 +51,10 @@ class Prober:
         """The number of what was sent last."""
         self.sdk = ""
         """Which SDKs are known not to survive this probe."""
+        self.expects_error = False
+        """Whether what it sends is meant to fail, so that a bare HTTP 4xx is nearly right."""
+        self.expects_403 = False
+        """Whether that status is a refusal like any other, and not a sign of a gateway."""
 
     def require(self, condition: object, otherwise: str) -> None:
         if not condition:
@@ -72,7 +75,7 @@ class Prober:
     async def wait(self, outgoing: Outgoing) -> Reply:
         """A valid request's reply has a `message`."""
         reply = await self.session.connection.wait(outgoing)
-        return _vet(reply, answer_due=bool(outgoing.ids) and not outgoing.invalid)
+        return self._vet(reply, answer_due=bool(outgoing.ids) and not outgoing.invalid)
 
     async def look(self, method: str, headers: Headers) -> Reply:
         """An HTTP request without a body."""
@@ -84,7 +87,7 @@ class Prober:
         except TimeoutError:
             raise RequestTimeout(f"{method} got no answer.") from None
         self.sent = reply.sent
-        return _vet(reply, answer_due=False)
+        return self._vet(reply, answer_due=False)
 
     async def send(
         self, message: Any, what: str = "", *, headers: Headers | None = None, invalid: bool = False
@@ -103,6 +106,7 @@ class Prober:
         self, messages: dict[str, Any], *, grace: float = REFUSAL_GRACE
     ) -> dict[str, Reply]:
         """Send malformed messages, each under its description. An ignored one's reply is empty."""
+        self.expects_403 = True
         if self.visit.transport == "http":
             return {what: await self.send(it, what, invalid=True) for what, it in messages.items()}
         sent: dict[str, Outgoing] = {}
@@ -118,11 +122,24 @@ class Prober:
         return {what: outgoing.reply for what, outgoing in sent.items()}
 
     async def walk(self, kind: Listed) -> Pages:
-        self.doing = kind.method
-        pages = await self.session.walk(kind)
-        self.sent = pages.replies[-1].sent
-        _vet(pages.replies[-1], answer_due=True)
-        return pages
+        """Follows a listing until it ends, stops bringing anything new, or has taken too long."""
+        replies, items, cursors = [], [], Cursors()
+        seen: set[str] = set()
+        params: Object | None = None
+        allowed, began, stale = WALK_DEADLINES * self.session.timeout, time.monotonic(), 0
+        while True:
+            replies.append(reply := await self.ask(kind.method, params))
+            items += (page := objects_at(reply.result, kind.key))
+            names = {repr(item.get(kind.identity)) for item in page}
+            stale = stale + 1 if names <= seen else 0
+            seen |= names
+            if (cursor := cursors.after(reply.result or {})) is None:
+                return Pages(replies, items, cursors.endless)
+            if stale >= MOST_STALE_PAGES:
+                return Pages(replies, items, f"{stale} pages in a row brought nothing new")
+            if time.monotonic() - began > allowed:
+                return Pages(replies, items, f"it goes on after {allowed:.3g} s (see --timeout)")
+            params = {"cursor": cursor}
 
     async def glance(self, outgoing: Outgoing) -> None:
         """Wait a moment for a reply that the server need not give."""
@@ -149,14 +166,29 @@ class Prober:
         try:
             if introduce:
                 self.session = session
-                await session.open((self.revision,), timeout=self.visit.plan.start_timeout)
+                await self._open(session)
             else:
                 await self._reach(session)
             yield
         finally:
             await session.close()
 
+    def _vet(self, reply: Reply, *, answer_due: bool) -> Reply:
+        if reply.status in TURNED_AWAY and not (reply.status == 403 and self.expects_403):
+            raise Inconclusive(f"A request was turned away with HTTP {reply.status}.")
+        if reply.message is None and answer_due:
+            raise NoResponse(reply)
+        return reply
+
+    async def _open(self, session: Session) -> None:
+        try:
+            await session.open((self.revision,), timeout=self.visit.start_timeout)
+        except Error:
+            if status := turned_away(session):
+                raise Inconclusive(f"A request was turned away with HTTP {status}.") from None
+            raise
+
     async def _reach(self, session: Session) -> None:
         session.lifecycle, self.session = self.session.lifecycle, session
-        session.timeout = self.visit.plan.start_timeout
+        session.timeout = self.visit.start_timeout
         await session.start(session.timeout, legacy_sse=self.visit.transport == "sse")

@@ -1,13 +1,17 @@
 """Running the probes of one visit, and finding out which of them the server did not survive."""
 
 import asyncio
+import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import get_args
 
+from mcpjig._check.casualties import casualty, unattributed
 from mcpjig._check.probe import Inconclusive, Probe, Skip, Stage
-from mcpjig._check.prober import NoResponse, Prober
+from mcpjig._check.prober import Prober
+from mcpjig._check.probes.calls import crash_or_hang
+from mcpjig._check.sending import is_sent
 from mcpjig._check.trial import StillWorking, Trial
 from mcpjig._check.visit import Visit
 from mcpjig._client.opening import NotServed
@@ -16,20 +20,24 @@ from mcpjig._errors import Error, ProtocolError, RequestTimeout
 from mcpjig._protocol.jsonrpc import Object
 from mcpjig._protocol.listings import TOOLS
 from mcpjig._report.model import Status
-from mcpjig._rules.rule import Problem
+from mcpjig._rules.rule import Problem, Rule
+from mcpjig._rules.traffic_rules.stdio import crash
 
 # A probe that waits longer than this is left waiting while the next one starts, so that several
 # unanswered requests cost one deadline between them. Slow tools overlap less readily.
 PATIENCE = 0.2
 TOOL_PATIENCE = 2.0
-MAX_RESTARTS = 8
+MAX_DEATHS = 8
+
+_HARMFUL = "Left out, since the like of it has already killed or hung the server."
+_SLOW = "The tool was still reporting progress at the deadline. Raise --timeout."
 
 
 @dataclass
 class Attempt:
     """One probe, on the server or on one tool."""
 
-    probe: Probe
+    probe: Rule
     tool: str = ""
     status: Status = "passed"
     """Whether it ran. Its problems decide later whether it failed."""
@@ -47,9 +55,12 @@ class _Job:
     probes: Sequence[Probe]
     tool: Object | None = None
     alone: bool = False
-    attempts: list[Attempt] = field(default_factory=list)
-    prober: Prober | None = None
-    failure: Error | None = None
+    # What came of its latest run:
+    prober: Prober = field(init=False)
+    attempts: list[Attempt] = field(init=False)
+    sender: Attempt | None = field(init=False)
+    """The last attempt that sent anything."""
+    failure: Error | StillWorking | None = field(init=False)
 
     @property
     def tool_name(self) -> str:
@@ -57,104 +68,114 @@ class _Job:
 
 
 class Runner:
-    def __init__(self, visit: Visit, harmful: set[tuple[Probe, str]]) -> None:
-        """`harmful` holds each probe and tool that killed or hung the server, in any visit."""
+    def __init__(self, visit: Visit) -> None:
         self.attempts: list[Attempt] = []
         self.explained: set[Session] = set()
-        """The connections whose end a probe has accounted for."""
-        self.lost = ""
-        """Why the server could not be probed to the end."""
+        """The connections whose end an attempt accounts for."""
+        self.gone: Error | None = None
+        """Why the server could not be started again."""
         self._visit = visit
-        self._harmful = harmful
+        self._queue: deque[_Job] = deque()
         self._trials: list[Trial] = []
-        self._restarts = 0
+        self._previous: _Job | None = None
+        """The last job that the server seemed to survive."""
+        self._deaths = 0
 
     async def run(self, probes: Sequence[Probe]) -> None:
         visit = self._visit
+        probes = [probe for probe in probes if probe.holds_in(visit.revision, visit.transport)]
         for stage in get_args(Stage):
-            staged = [
-                probe
-                for probe in probes
-                if probe.stage == stage and probe.holds_in(visit.revision, visit.transport)
-            ]
-            chosen = [probe for probe in staged if visit.plan.selection.runs(probe)]
+            sent = [it for it in probes if it.stage == stage and is_sent(it, visit.plan.selection)]
             if stage == "tools":
-                jobs = self._tool_jobs(staged[0], chosen)
+                self._queue += self._tool_jobs(sent)
             else:
-                alone = stage == "connections"
-                jobs = [_Job([it], alone=alone) for it in (staged if stage == "survey" else chosen)]
-            await self._run_jobs(deque(jobs))
+                self._queue += [_Job([it], alone=stage == "connections") for it in sent]
+            await self._work_through_queue()
+        for job in self._queue:
+            self.attempts += [
+                Attempt(probe, job.tool_name, "inconclusive", self._lost) for probe in job.probes
+            ]
 
-    def _tool_jobs(self, first_calls: Probe, chosen: list[Probe]) -> list[_Job]:
-        plan, allowed = self._visit.plan, self._visit.allowed_tools
+    @property
+    def _lost(self) -> str:
+        """Why the server cannot be probed to the end, if it cannot."""
+        if self.gone:
+            return f"The server did not come back. {str(self.gone).splitlines()[0]}"
+        return f"The server had to be restarted {MAX_DEATHS} times." * (self._deaths > MAX_DEATHS)
+
+    def _tool_jobs(self, probes: list[Probe]) -> list[_Job]:
+        selection, allowed = self._visit.plan.selection, self._visit.allowed_tools
         if not allowed:
             reason = "No tool was allowed." if self._visit.items(TOOLS) else "It lists no tools."
-            self.attempts += [Attempt(probe, status="skipped", reason=reason) for probe in chosen]
+            self.attempts += [Attempt(probe, status="skipped", reason=reason) for probe in probes]
         jobs = []
         for tool in allowed:
-            wanted = [it for it in chosen if plan.selection.reports(it, TOOLS.subject(tool))]
-            if wanted:  # The others judge the calls that the first one makes.
-                jobs.append(_Job(list(dict.fromkeys([first_calls, *wanted])), tool))
+            # The others judge the calls that the first one makes.
+            if sent := [it for it in probes if is_sent(it, selection, TOOLS.subject(tool))]:
+                jobs.append(_Job(list(dict.fromkeys([crash_or_hang, *sent])), tool))
         return jobs
 
-    async def _run_jobs(self, queue: deque[_Job]) -> None:
+    async def _work_through_queue(self) -> None:
+        queue = self._queue
         flying: dict[asyncio.Task[None], _Job] = {}
         try:
-            while (queue or flying) and not self.lost:
-                if queue and not self._must_wait(queue[0], list(flying.values())):
+            while (queue or flying) and not self._lost:
+                if queue and not _must_wait(queue[0], flying.values()):
                     job = queue.popleft()
                     flying[task := asyncio.create_task(self._work(job))] = job
                     patience = TOOL_PATIENCE if job.tool else PATIENCE
                     await asyncio.wait([task], timeout=None if job.alone else patience)
+                    if task.done() and job.sender is None:
+                        task.result()
+                        self._conclude(flying.pop(task))
+                        continue
                 else:
                     await asyncio.wait(flying, return_when=asyncio.FIRST_COMPLETED)
-                finished = [task for task in flying if task.done()]
-                if death := await self._visit.cause_of_death():
-                    await _cancel(flying)
-                    await self._after_death(list(flying.values()), death, queue)
-                    flying.clear()
-                    continue
-                for task in finished:
-                    task.result()
-                    self._conclude(flying.pop(task))
+                await self._take_stock(flying)
         finally:
             await _cancel(flying)
-        for job in queue:
-            self.attempts += [
-                Attempt(p, job.tool_name, "inconclusive", self.lost) for p in job.probes
-            ]
 
-    def _must_wait(self, job: _Job, flying: list[_Job]) -> bool:
-        return any(
-            job.alone or other.alone or job.probes[0].after in other.probes for other in flying
-        )
+    async def _take_stock(self, flying: dict[asyncio.Task[None], _Job]) -> None:
+        finished, asked = [task for task in flying if task.done()], time.monotonic()
+        if death := await self._visit.cause_of_death():
+            suspects = list(flying.values())
+            await _cancel(flying)
+            await self._investigate(suspects, death)
+            return
+        for task in finished:
+            task.result()
+            self._conclude(flying.pop(task))
+        # Where requests wait their turn, calls that overlapped would use up each other's time.
+        if time.monotonic() - asked > PATIENCE:
+            for job in flying.values():
+                job.alone |= job.tool is not None
 
     async def _work(self, job: _Job) -> None:
-        job.attempts, job.failure = [], None
         job.prober = prober = self._prober_for(job)
-        stopped = ""
+        job.attempts, job.sender, job.failure = [], None, None
+        harms, stopped = self._visit.harms, ""
         for probe in job.probes:
             job.attempts.append(attempt := Attempt(probe, job.tool_name))
-            if {(probe, job.tool_name), (probe.after, "")} & self._harmful:
-                stopped = "Left out, since the like of it has already killed or hung the server."
-            if stopped:
-                attempt.status, attempt.reason = "skipped", stopped
+            if reason := stopped or harms.reason_against(probe, job.tool_name):
+                attempt.status, attempt.reason = "skipped", reason
+                stopped = reason if probe is crash_or_hang else stopped
                 continue
             step = f"{probe.id} {job.tool_name}"
             self._visit.plan.show_progress(f"Checking {self._visit.revision}", step)
+            before = (prober.session, prober.sent)
             try:
                 async for problem in probe.problems(prober):
                     attempt.problems.append((problem, prober.session))
             except Skip as skip:
                 attempt.status, attempt.reason = "skipped", str(skip)
-            except StillWorking:
-                stopped = "The tool was still reporting progress at the deadline. Raise --timeout."
-                attempt.status, attempt.reason = "skipped", stopped
             except Inconclusive as doubt:
                 attempt.status, attempt.reason = "inconclusive", str(doubt)
-            except Error as error:
-                job.failure = error
-                return
+            except (Error, StillWorking) as failure:
+                job.failure = failure
+                stopped = _SLOW if isinstance(failure, StillWorking) else _HARMFUL
+            finally:
+                if (prober.session, prober.sent) != before or (job.failure and not job.sender):
+                    job.sender = attempt
 
     def _prober_for(self, job: _Job) -> Prober:
         if job.tool is None:
@@ -163,68 +184,77 @@ class Runner:
         return trial
 
     def _conclude(self, job: _Job, death: Error | None = None) -> None:
+        visit, attempt, failure = self._visit, job.sender, job.failure or death
         self.attempts += job.attempts
-        failure = job.failure or death
-        if failure is None or job.prober is None:
+        visit.tripped |= {it.probe for it in job.attempts if it.problems}
+        if attempt is None:
             return
-        attempt = next(
-            (a for a in reversed(job.attempts) if a.status != "skipped"), job.attempts[-1]
-        )
+        if failure is None:
+            self._previous = job
+            return
+        slow = isinstance(failure, StillWorking)
+        hung = isinstance(death, RequestTimeout)
+        visit.harms.add(attempt.probe, job.tool_name, _SLOW if slow else _HARMFUL, hung=hung)
+        if slow and (hung or not death):
+            attempt.status, attempt.reason = "skipped", _SLOW
         # A reply that cannot be read is for the traffic rules to explain.
-        if isinstance(failure, ProtocolError) and not isinstance(failure, NotServed):
+        elif isinstance(failure, ProtocolError) and not isinstance(failure, NotServed):
             attempt.status, attempt.reason = "inconclusive", str(failure).partition("\n")[0]
         else:
-            problem = _casualty(job.prober, failure, answered=job.failure is None)
-            attempt.status = "passed"
+            cause = death if death and not hung else failure
+            assert isinstance(cause, Error)
+            problem = casualty(job.prober, cause, answered=job.failure is None)
+            attempt.status, attempt.reason = "passed", ""
             attempt.problems.append((problem, job.prober.session))
-        self.explained.add(job.prober.session)
-        self._harmful.add((attempt.probe, job.tool_name))
+            self.explained.add(job.prober.session)
+            if death and not visit.plan.selection.runs(attempt.probe):
+                attempt.probe = crash
 
-    async def _after_death(self, suspects: list[_Job], death: Error, queue: deque[_Job]) -> None:
+    async def _investigate(self, suspects: list[_Job], death: Error) -> None:
+        """The job to blame is the one that kills a fresh server too, when it runs alone."""
+        scene, previous, latest = self._visit.session, self._previous, suspects[-1]
+        unexplained = unattributed(death, latest.prober.doing)
+        self._deaths += 1
+        await self._restart(death)
+        # To see a hang a second time would cost another deadline.
+        evident = isinstance(death, RequestTimeout) or (
+            latest.sender is not None and self._visit.harms.blames(latest.sender.probe)
+        )
+        if self._lost or (evident and len(suspects) == 1):
+            self._conclude(latest, death)
+            self._queue.extendleft(reversed(suspects[:-1]))
+            return
+        # A server may take a moment to die, and meanwhile answer the next job.
+        remaining = [previous, *suspects] if previous else suspects
+        while remaining:
+            await self._work(job := remaining.pop())
+            await asyncio.wait([self._visit.session.connection.lost], timeout=PATIENCE)
+            again = await self._visit.cause_of_death()
+            self._conclude(job, again)
+            if again:
+                self._queue.extendleft(it for it in reversed(remaining) if it is not previous)
+                await self._restart(again)
+                return
+        self.attempts.append(Attempt(crash, problems=[(unexplained, scene)]))
+
+    async def _restart(self, death: Error) -> None:
         self.explained.add(self._visit.session)
+        self._previous = None
         try:
-            self._restarts += 1
-            if self._restarts > MAX_RESTARTS:
-                self.lost = f"The server had to be restarted {MAX_RESTARTS} times."
-            else:
-                await self._visit.restart()
+            await self._visit.restart(hung=isinstance(death, RequestTimeout))
         except Error as error:
-            self.lost = f"The server did not come back. {str(error).splitlines()[0]}"
-        if len(suspects) > 1 and not self.lost:
-            for job in reversed(suspects):
-                job.alone = True
-                queue.appendleft(job)
-        else:
-            self._conclude(suspects[-1], death)
-            queue += suspects[:-1]
+            self.gone = error
 
 
-def _casualty(prober: Prober, failure: Error, *, answered: bool) -> Problem:
-    headline, _, details = str(failure).partition("\n")
-    details = "\n".join(line for line in details.splitlines() if "while waiting for" not in line)
-    if isinstance(failure, NoResponse):
-        message, details = f"The server gave no JSON-RPC response to {prober.doing}.", headline
-    elif isinstance(failure, NotServed):
-        message, details = f"The server refused {prober.doing}.", headline
-    elif isinstance(failure, RequestTimeout):
-        verb = "stopped answering after" if answered else "did not answer"
-        message = f"The server {verb} {prober.doing}."
-        details = f"nothing in {prober.session.timeout:g} s (see --timeout)\n{details}"
-    elif headline.startswith("The server ") and headline.count(". ") == 0:
-        message = f"{headline.removesuffix('.')} after {prober.doing}."
-    else:
-        message, details = f"The connection failed after {prober.doing}.", str(failure)
-    return Problem(
-        message,
-        expected="an answer, and a server that goes on serving",
-        got=details.strip(),
-        witness=prober.witness,
-        at=prober.sent or None,
-        sdk=prober.sdk,
-    )
+def _must_wait(job: _Job, flying: Collection[_Job]) -> bool:
+    return any(job.alone or other.alone or job.probes[0].after in other.probes for other in flying)
 
 
 async def _cancel(flying: dict[asyncio.Task[None], _Job]) -> None:
-    for task in flying:
+    tasks = list(flying)
+    flying.clear()
+    for task in tasks:
         task.cancel()
-    await asyncio.gather(*flying, return_exceptions=True)
+    for outcome in await asyncio.gather(*tasks, return_exceptions=True):
+        if isinstance(outcome, Exception):
+            raise outcome

@@ -16,7 +16,6 @@ from mcpjig._schema.validation import Schema
 from mcpjig._schema.violations import Invalid, invalid_arguments
 from mcpjig._transport.seam import Headers, Outgoing, Reply
 
-NON_ASCII_TEXT = "Zoë 東京"
 MAX_ROUNDS = 5
 
 
@@ -76,8 +75,9 @@ class Trial(Prober):
 
     @property
     def seconds(self) -> float:
-        """How long its usual call takes at best, once the server is warm."""
-        return min(it.seconds for it in self.valid if it.arguments == self.first.arguments)
+        """How much longer than a trivial request its usual call takes, once the server is warm."""
+        usual = self.first.arguments
+        return min(it.seconds for it in self.valid if it.arguments == usual) - self.visit.latency
 
     def usual_arguments(self) -> Object:
         """The user's, or else the fewest that the schema takes."""
@@ -88,17 +88,18 @@ class Trial(Prober):
             raise Skip("No valid arguments could be made from its schema. Give some in config.")
         return arguments
 
-    async def call_validly(self) -> None:
+    async def call_validly(self, text: str) -> None:
+        """Once as usual, and once with the optional arguments and with `text` where any will do."""
         usual = other = self.usual_arguments()
         if self.name not in self.visit.plan.arguments:
-            varied = valid_arguments(self.schema, optional=True, variant=1, text=NON_ASCII_TEXT)
+            varied = valid_arguments(self.schema, optional=True, variant=1, text=text)
             other = usual if varied is None else varied
         self.valid.append(await self.call(usual, "a valid call"))
         self.valid.append(await self.call(other, "a valid call", plain=True))
 
     async def call_invalidly(self) -> None:
         for invalid in invalid_arguments(self.schema, self.first.arguments):
-            tried = await self.call(invalid.arguments, f"a call with {invalid.description}")
+            tried = await self.call(invalid.arguments, "a call with an invalid argument")
             self.invalid.append((invalid, tried))
 
     def accepts(self, arguments: Object) -> bool:
@@ -137,11 +138,12 @@ class Trial(Prober):
         if plain and not arguments:
             params["arguments"] = None
         params |= extra or {}
-        progressed = asked = False
+        progressed_at, asked = 0.0, False
 
         def observe(message: Object) -> None:
-            nonlocal progressed, asked
-            progressed |= dig(message, "params", "progressToken") == token
+            nonlocal progressed_at, asked
+            if dig(message, "params", "progressToken") == token:
+                progressed_at = time.monotonic()
             asked |= message["method"] in ("elicitation/create", "sampling/createMessage")
 
         self.session.callbacks.observers.append(observe)
@@ -149,14 +151,17 @@ class Trial(Prober):
         try:
             reply, interim = await self._converse(arguments, what, params)
         except RequestTimeout:
-            if progressed:
+            # A plain call cannot report progress, so we go by the one before it.
+            half = self.session.timeout / 2
+            was_slow = plain and self.first.progressed and self.first.seconds > half
+            if was_slow or (progressed_at and time.monotonic() - progressed_at < half):
                 raise StillWorking from None
             raise
         finally:
             self.session.callbacks.observers.remove(observe)
         if asked and self.name not in dict(self.visit.asked_for_input):
             self.visit.asked_for_input.append((self.name, arguments))
-        return Tried(arguments, reply, time.monotonic() - began, progressed, interim)
+        return Tried(arguments, reply, time.monotonic() - began, bool(progressed_at), interim)
 
     async def _converse(self, arguments: Object, what: str, params: Object) -> tuple[Reply, Object]:
         reply = await self.wait(self.start(arguments, what, extra=params))
@@ -186,4 +191,4 @@ class Trial(Prober):
 
 
 class StillWorking(Exception):
-    """A tool ran past the deadline but reported progress, so it is slow and not hung."""
+    """A tool ran past the deadline but was still reporting progress, so it is slow and not hung."""

@@ -1,23 +1,65 @@
 """One revision of one server: its connections, and what the probes have learnt of it."""
 
+import time
+from collections import Counter
+
 from mcpjig._check.plan import Plan
+from mcpjig._check.probe import Inconclusive, Probe
 from mcpjig._client.answers import Answers
 from mcpjig._client.session import Pages, Session
 from mcpjig._errors import Error, RequestTimeout, TransportError
 from mcpjig._protocol.jsonrpc import Object, dig
 from mcpjig._protocol.listings import KINDS, TOOLS, Listed
 from mcpjig._protocol.revisions import HANDSHAKE
+from mcpjig._rules.rule import Rule
 from mcpjig._rules.traffic_rules.http import TURNED_AWAY
-from mcpjig._transport.seam import Reply
+from mcpjig._transcript.events import HttpResponse
+from mcpjig._transport.seam import Outgoing, Reply
+from mcpjig._transport.stdio import StdioTransport
 
 # Declining is the one answer that cannot confirm anything harmful. Roots are not offered, since
 # they change what some servers may touch.
 ANSWERS = Answers(elicitation="decline", sampling="This is a test of the protocol.")
 
 
+# Each hang costs a deadline, so a probe is kept from further tools after this many.
+MOST_HANGS = 2
+
+
+class Harms:
+    """What the server has not survived in any visit, and so is not sent again."""
+
+    def __init__(self) -> None:
+        self._reasons: dict[tuple[Rule | None, str], str] = {}
+        self._hangs: Counter[Rule] = Counter()
+
+    def add(self, probe: Rule, tool: str, reason: str, *, hung: bool) -> None:
+        self._reasons[probe, tool] = reason
+        self._hangs[probe] += hung
+
+    def blames(self, probe: Rule) -> bool:
+        return any(known is probe for known, _ in self._reasons)
+
+    def reason_against(self, probe: Probe, tool: str) -> str:
+        if self._hangs[probe] >= MOST_HANGS:
+            return f"Left out, since {MOST_HANGS} other tools have already hung the server."
+        return self._reasons.get((probe, tool)) or self._reasons.get((probe.after, ""), "")
+
+
+def turned_away(session: Session) -> int | None:
+    """The status of the last HTTP response, if that is a gateway's or asks for credentials."""
+    statuses = [event.status for event in session.recorder if isinstance(event, HttpResponse)]
+    return statuses[-1] if statuses and statuses[-1] in TURNED_AWAY else None
+
+
 class Visit:
-    def __init__(self, plan: Plan, session: Session, *, lacks_stateless_era: bool) -> None:
+    def __init__(
+        self, plan: Plan, session: Session, harms: Harms, *, lacks_stateless_era: bool
+    ) -> None:
         self.plan = plan
+        self.harms = harms
+        self.tripped: set[Rule] = set()
+        """The probes that have found something."""
         self.session = session
         self.sessions = [session]
         """Each connection that was made. Their traffic is judged at the end."""
@@ -32,6 +74,13 @@ class Visit:
         """Those that the server answered."""
         self.asked_for_input: list[tuple[str, Object]] = []
         """The calls during which the server wanted something of the client."""
+        self.listens: list[Outgoing] = []
+        """The subscriptions that were left open."""
+        self.latency = plan.timeout
+        """How long the quickest pulse took."""
+        opened = max((event.time for event in session.recorder), default=0.0)
+        self.start_timeout = min(plan.start_timeout, plan.timeout + 2 * opened)
+        """For further starts, now that we know how long one takes."""
         self.answers_ping = self.revision.stateless
         self.is_open = True
 
@@ -59,7 +108,10 @@ class Visit:
         """The cheapest request that will get some answer from a living server."""
         declared = (kind.method for kind in KINDS if self.declares(kind.capability))
         ping = self.session.lifecycle.ping_method
-        return await self.session.ask(ping if self.answers_ping else next(declared, ping))
+        asked = time.monotonic()
+        reply = await self.session.ask(ping if self.answers_ping else next(declared, ping))
+        self.latency = min(self.latency, time.monotonic() - asked)
+        return reply
 
     async def cause_of_death(self) -> Error | None:
         """Why the server no longer serves the main connection, if it does not."""
@@ -72,16 +124,22 @@ class Visit:
         except Error:
             return self.session.connection.failure
         lost_session = reply.status == 404 and self.session.http_session_id
-        if lost_session or (reply.message is None and reply.status not in TURNED_AWAY):
+        # A server that has never answered a pulse is not dead for failing on one.
+        known_to_work = self.answers_ping or self.listings
+        silent = reply.message is None and reply.status not in TURNED_AWAY
+        if known_to_work and (lost_session or silent):
             return TransportError(f"The server ended the session.\n  it now answers with {reply}")
         return None
 
-    async def restart(self) -> None:
+    async def restart(self, *, hung: bool) -> None:
+        # To wait for a hung server's exit would cost time, and report the hang a second time.
+        if hung and isinstance(transport := self.session.connection.transport, StdioTransport):
+            await transport.process.stop(by_eof=False)
         await self.close()
         self.session = self._new(
             Session(self.plan.target, timeout=self.plan.timeout, answers=ANSWERS)
         )
-        await self.session.open((self.revision,), timeout=self.plan.start_timeout)
+        await self.session.open((self.revision,), timeout=self.start_timeout)
         self.is_open = True
 
     async def another(self, answers: Answers | None = None) -> Session:
@@ -97,6 +155,8 @@ class Visit:
         try:
             await session.open(HANDSHAKE)
         except Error:
+            if status := turned_away(session):
+                raise Inconclusive(f"A request was turned away with HTTP {status}.") from None
             return False
         await session.close()
         return True

@@ -1,25 +1,32 @@
 """Calling tools with valid arguments: alone, together, and cancelled."""
 
 import asyncio
+import re
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 
 from mcpjig._check.probe import probe, tool_probe, wrong
 from mcpjig._check.prober import BOGUS, Prober, needs_more_of_client
-from mcpjig._check.trial import NON_ASCII_TEXT, Trial, Tried
-from mcpjig._protocol.jsonrpc import INVALID_PARAMS, METHOD_NOT_FOUND
+from mcpjig._check.probes.requests import json_spelling, unknown_notification
+from mcpjig._check.trial import Trial, Tried
+from mcpjig._protocol.jsonrpc import HEADER_MISMATCH, INVALID_PARAMS, METHOD_NOT_FOUND
 from mcpjig._protocol.listings import TOOLS
 from mcpjig._protocol.quoting import excerpt
 from mcpjig._report.model import Level
 from mcpjig._rules.rule import BYTES, Problem
+from mcpjig._transport.seam import Outgoing
 
 ERRORS_PAGE = "server/tools#error-handling"
 # A call is long enough to hold others up from this many seconds, or from the second figure if the
 # tool itself says that it is long-running by reporting progress.
 _SLOW, _SLOW_WITH_PROGRESS = 0.25, 0.05
 _CONFIRMATIONS = 3
-_WORD = NON_ASCII_TEXT.split()[0]
-_GARBLED = (_WORD.encode().decode("latin-1"), f"{_WORD[:-1]}\ufffd")
+# A wait of this many seconds in all is no accident.
+_CONVINCING = 1.5
+_REPEATS = 4
+_NON_ASCII_TEXT = "Zoë 東京"
+_WORD = _NON_ASCII_TEXT.split()[0]
+_GARBLED = (_WORD.encode().decode("latin-1"), f"{_WORD[:-1]}\ufffd", f"{_WORD[:-1]}? ?")
 
 
 @probe(
@@ -35,6 +42,7 @@ async def unknown_tool(server: Prober) -> AsyncIterator[Problem]:
     as the official SDKs do, is fine.
     """
     server.require(TOOLS in server.visit.listings, "It lists no tools.")
+    server.expects_error = True
     params = {"name": BOGUS, "arguments": {}}
     reply = await server.ask("tools/call", params, "a call of an unknown tool")
     if reply.result is not None and reply.result.get("isError") is not True:
@@ -60,34 +68,53 @@ async def crash_or_hang(trial: Trial) -> None:
     model's often do. The other rules about calls judge these same ones.
     """
     trial.require(not trial.only_as_task, "The tool runs only as a task.")
-    await trial.call_validly()
+    reads_it = json_spelling not in trial.visit.tripped and not trial.visit.harms.blames(
+        json_spelling
+    )
+    await trial.call_validly(_NON_ASCII_TEXT if reads_it else "plain text")
     await trial.call_invalidly()
+
+
+def _is_disowned(trial: Trial, tried: Tried) -> bool:
+    """Whether the answer says that there is no such tool. A tool may say that of other tools."""
+    name = rf"\W{{1,4}}{re.escape(trial.name)}\b\W{{0,4}}"
+    unnamed = r"^(unknown tool|tool not found)\W*$"
+    named = (
+        rf"(unknown tool|tool not found|no such tool){name}|tool{name}(not found|does not exist)"
+    )
+    says_so = tried.failed and re.search(f"{unnamed}|{named}", tried.text[:300], re.IGNORECASE)
+    return bool(says_so) or tried.reply.error.get("code") == METHOD_NOT_FOUND
+
+
+@tool_probe(
+    "tools/not-callable",
+    "error",
+    spec="server/tools#calling-tools",
+    fix="Give each listed tool a handler under exactly that name, or leave it out of the list.",
+)
+async def not_callable(trial: Trial) -> AsyncIterator[Problem]:
+    """The server does not know a tool that it lists, or does not know `tools/call`."""
+    if _is_disowned(trial, trial.first):
+        yield wrong(trial.first.reply, "A listed tool cannot be called.")
 
 
 @tool_probe(
     "tools/failure-as-rpc-error",
-    "error",
+    "warning",
     spec=ERRORS_PAGE,
     fix="Return a tool's own failure as a result with isError, so that the model can read it.",
 )
 async def failure_as_rpc_error(trial: Trial) -> AsyncIterator[Problem]:
     """A valid call gets a JSON-RPC error.
 
-    Hosts do not show those to the model, so it cannot recover, and this is a warning. It is an
-    error if the server does not know its own tool or `tools/call`, and a note if it merely refuses
-    made-up arguments with -32602.
+    Hosts do not show those to the model, so it cannot recover. Merely refusing made-up arguments
+    with -32602 is a note.
     """
     for tried in [trial.first, *trial.valid[1:]]:
-        error = tried.reply.error
-        if not error or needs_more_of_client(tried.reply):
-            continue
-        says_unknown = any(
-            words in tried.text.lower() for words in ("unknown tool", "tool not found")
-        )
-        if error.get("code") == METHOD_NOT_FOUND or says_unknown:
-            yield wrong(tried.reply, "A listed tool cannot be called.")
-        else:
-            level: Level = "note" if error.get("code") == INVALID_PARAMS else "warning"
+        code = tried.reply.error.get("code")
+        explained = code == HEADER_MISMATCH or _is_disowned(trial, tried)
+        if tried.reply.error and not explained and not needs_more_of_client(tried.reply):
+            level: Level | None = "note" if code == INVALID_PARAMS else None
             yield wrong(tried.reply, "A tool's failure came as a JSON-RPC error.", level=level)
 
 
@@ -131,12 +158,14 @@ def _partner(trial: Trial) -> tuple[Trial, Tried] | None:
 async def calls_mixed_up(trial: Trial) -> AsyncIterator[Problem]:
     """When two calls overlap, one gets the other's result.
 
-    Models call tools in parallel. It counts only if it happens twice, and if both calls still get
-    their own results when they are made alone.
+    Models call tools in parallel. It counts only if it happens twice, and if both calls get their
+    own results again and again when they are made alone, as those of a random tool would not.
     """
     partner = _partner(trial)
     trial.require(partner, "No two calls had different results to tell apart.")
     assert partner
+    in_turn = trial.first.seconds + partner[1].seconds
+    trial.require(in_turn < trial.session.timeout / 2, "Two calls might not fit in one deadline.")
     other = Trial(trial.visit, partner[0].tool, [])
     calls = ((trial, trial.first), (other, partner[1]))
     what = "a call that overlapped with another"
@@ -146,8 +175,9 @@ async def calls_mixed_up(trial: Trial) -> AsyncIterator[Problem]:
         if not swapped:
             return
     for caller, alone in calls:
-        if (await caller.call(alone.arguments, "a valid call")).substance != alone.substance:
-            return
+        for _ in range(_REPEATS if in_turn < 1 else 1):
+            if (await caller.call(alone.arguments, "a valid call")).substance != alone.substance:
+                return
     yield wrong(
         swapped[0].reply,
         "When two calls overlapped, one got the result of the other.",
@@ -156,25 +186,31 @@ async def calls_mixed_up(trial: Trial) -> AsyncIterator[Problem]:
     )
 
 
-def _is_slow(tried: Tried, seconds: float) -> bool:
-    return seconds >= (_SLOW_WITH_PROGRESS if tried.progressed else _SLOW)
-
-
-@tool_probe(
-    "cancel/running-call",
-    "error",
-    spec="basic/patterns/cancellation#behavior-requirements",
-    fix="Stop the work of a cancelled call, and keep that from ending anything else.",
-)
-async def running_call(trial: Trial) -> None:
-    """Cancelling a call that is running kills the server or the session."""
-    first = trial.first
-    trial.require(trial.seconds >= _SLOW_WITH_PROGRESS, "The tool is too quick to cancel.")
-    trial.sdk = "Version 1 of the mcp package dies if the call ends just as it is cancelled."
-    call = trial.start(first.arguments, "cancelling a running call")
+async def _start_running(trial: Trial, what: str) -> Outgoing:
+    call = trial.start(trial.first.arguments, what)
     await asyncio.wait([call.settled], timeout=min(trial.seconds / 4, _SLOW))
-    trial.session.connection.abandon(call)
-    await trial.visit.pulse()
+    return call
+
+
+async def _timed(work: Awaitable[object]) -> float:
+    began = time.monotonic()
+    await work
+    return time.monotonic() - began
+
+
+async def _wait_behind_call(trial: Trial) -> float:
+    """How long a trivial request had to wait for a call to end. 0 if it did not."""
+    call = await _start_running(trial, "a valid call")
+    ending = asyncio.create_task(_timed(asyncio.wait([call.settled])))
+    try:
+        waited = await _timed(trial.visit.pulse())
+        # A blocked server answers both at almost the same moment, in either order.
+        await asyncio.wait([ending], timeout=waited / 10)
+        if not ending.done() or ending.result() < max(waited, trial.seconds) / 2:
+            return 0
+    finally:
+        ending.cancel()
+    return waited if await _timed(trial.visit.pulse()) < waited / 2 else 0
 
 
 @tool_probe(
@@ -188,25 +224,66 @@ async def blocks_server(trial: Trial) -> AsyncIterator[Problem]:
     """While a slow call runs, the server answers nothing else.
 
     Pings time out, parallel calls queue, and the call cannot be cancelled. It counts only if a
-    trivial request has to wait for the call three times in a row.
+    trivial request, which is otherwise quick, has to wait for the call three times in a row, or
+    for 1.5 s in all.
     """
-    first = trial.first
-    trial.require(_is_slow(first, trial.seconds), "The tool is too quick to hold anything up.")
-    for _ in range(_CONFIRMATIONS):
-        began = time.monotonic()
-        call = trial.start(first.arguments, "a valid call")
-        await asyncio.wait([call.settled], timeout=min(trial.seconds / 4, _SLOW))
-        asked = time.monotonic()
-        await trial.visit.pulse()
-        waited, took = time.monotonic() - asked, time.monotonic() - began
-        # A blocked server answers both at almost the same moment, in either order.
-        await asyncio.wait([call.settled], timeout=waited / 10)
-        if not (call.settled.done() and _is_slow(first, took) and waited > took / 2):
-            trial.session.connection.abandon(call)
+    slow = _SLOW_WITH_PROGRESS if trial.first.progressed else _SLOW
+    trial.require(trial.seconds >= slow, "The tool is too quick to hold anything up.")
+    waits: list[float] = []
+    while len(waits) < _CONFIRMATIONS and sum(waits) < _CONVINCING:
+        if not (waited := await _wait_behind_call(trial)):
             return
-    yield wrong(
-        call.reply,
+        waits.append(waited)
+    yield Problem(
         "While the tool runs, the server answers no other request.",
         expected="a prompt answer to a trivial request",
-        got=f"an answer only when the call had ended, {waited:.2f} s later",
+        got=f"an answer only when the call had ended, {waits[-1]:.2f} s later",
+        at=trial.sent,
     )
+
+
+@probe(
+    "cancel/not-survived",
+    "error",
+    after=unknown_notification,
+    spec="basic/patterns/cancellation#error-handling",
+    fix="Ignore a cancellation whose request is unknown or already answered, and keep one that "
+    "takes effect from ending anything else.",
+)
+async def cancel_not_survived(server: Prober) -> None:
+    """The server does not survive a cancellation.
+
+    Hosts send one whenever the user presses stop, and often too late.
+    """
+    listens = [listen for listen in server.visit.listens if not listen.settled.done()]
+    # Over stateless HTTP, hanging up is the only way to cancel.
+    if server.session.mirrors_headers:
+        server.require(listens, "It kept no request open that could be cancelled.")
+    else:
+        answered = server.harmless()
+        await server.send(answered)
+        for request_id in (answered["id"], BOGUS):
+            params = {"requestId": request_id, "reason": "A test."}
+            await server.notify("notifications/cancelled", params, "a late cancellation")
+    for listen in listens:
+        server.doing, server.sent = "cancelling a subscription", listen.reply.sent
+        server.session.connection.abandon(listen)
+        await server.visit.pulse()
+
+
+@tool_probe(
+    "cancel/running-call",
+    "error",
+    spec="basic/patterns/cancellation#behavior-requirements",
+    fix="Stop the work of a cancelled call, and keep that from ending anything else.",
+)
+async def running_call(trial: Trial) -> None:
+    """Cancelling a call that is running kills the server or the session."""
+    trial.require(trial.seconds >= _SLOW_WITH_PROGRESS, "The tool is too quick to cancel.")
+    trial.require(not trial.visit.harms.blames(cancel_not_survived), "It survives no cancellation.")
+    trial.sdk = "Version 1 of the mcp package dies if the call ends just as it is cancelled."
+    connection = trial.session.connection
+    connection.abandon(await _start_running(trial, "cancelling a running call"))
+    # Many servers fail only when the cancelled work comes to its end, of which no message tells.
+    await asyncio.wait([connection.lost], timeout=trial.seconds)
+    await trial.visit.pulse()

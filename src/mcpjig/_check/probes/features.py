@@ -1,11 +1,12 @@
 """Resources, prompts, completion, logging, pagination and subscriptions."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator
 
 from mcpjig._check.probe import probe, wrong
 from mcpjig._check.prober import BOGUS, Prober, needs_more_of_client
-from mcpjig._check.probes.requests import unknown_method
+from mcpjig._check.probes.requests import id_kinds, unknown_method
 from mcpjig._protocol import meta
 from mcpjig._protocol.jsonrpc import (
     INVALID_PARAMS,
@@ -15,11 +16,12 @@ from mcpjig._protocol.jsonrpc import (
     dig,
     objects_at,
 )
-from mcpjig._protocol.listings import LIST_FILTERS, PROMPTS, RESOURCES, TOOLS
+from mcpjig._protocol.listings import LIST_FILTERS, PROMPTS, RESOURCES, TEMPLATES, TOOLS
 from mcpjig._protocol.quoting import brief
 from mcpjig._protocol.revisions import HANDSHAKE, R2025_03_26, STATELESS, since
 from mcpjig._report.model import Level
 from mcpjig._rules.rule import Problem
+from mcpjig._transport.seam import Reply
 
 MOST_READ = 20
 """How many resources are read, and how many prompts are got, in each revision."""
@@ -65,6 +67,7 @@ async def missing_resource(server: Prober) -> AsyncIterator[Problem]:
     server.require(RESOURCES in server.visit.listings, "It lists no resources.")
     level: Level | None = None if server.revision.stateless else "warning"
     right = server.revision.missing_resource_code
+    server.expects_error = not server.revision.stateless
     reply = await server.ask(
         "resources/read", {"uri": f"{BOGUS}://nowhere"}, "a read of a bogus URI"
     )
@@ -181,14 +184,17 @@ async def bad_request(server: Prober) -> AsyncIterator[Problem]:
 async def completion_capability(server: Prober) -> AsyncIterator[Problem]:
     """The server completes arguments without declaring it, or declares it and lacks the method."""
     arguments = [
-        (prompt["name"], argument.get("name"))
+        ({"type": "ref/prompt", "name": prompt["name"]}, argument.get("name"))
         for prompt in server.visit.items(PROMPTS)
         for argument in objects_at(prompt, "arguments")
+    ] + [
+        ({"type": "ref/resource", "uri": template["uriTemplate"]}, variable)
+        for template in server.visit.items(TEMPLATES)
+        for variable in re.findall(r"\{\W?(\w+)", template["uriTemplate"])
     ]
-    server.require(arguments, "No prompt has an argument to complete.")
+    server.require(arguments, "No prompt or template has an argument to complete.")
     declared = server.visit.declares("completions")
-    for prompt, name in arguments[:MOST_READ]:
-        ref = {"type": "ref/prompt", "name": prompt}
+    for ref, name in arguments[:MOST_READ]:
         reply = await server.ask(
             "completion/complete", {"ref": ref, "argument": {"name": name, "value": ""}}
         )
@@ -286,7 +292,7 @@ async def unstable_order(server: Prober) -> AsyncIterator[Problem]:
 @probe(
     "listen/not-acknowledged",
     "error",
-    after=unknown_method,
+    after=id_kinds,
     revisions=STATELESS,
     spec="basic/patterns/subscriptions#acknowledgment",
     fix="Answer subscriptions/listen at once with notifications/subscriptions/acknowledged, and "
@@ -298,35 +304,38 @@ async def not_acknowledged(server: Prober) -> AsyncIterator[Problem]:
     A server with nothing to announce may refuse it. Refusing it while declaring `listChanged` is
     a warning.
     """
+    server.require(not server.visit.harms.blames(unknown_method), "It may not know the method.")
     changing = [
         key for name, key in LIST_FILTERS.items() if server.visit.declares(name, "listChanged")
     ]
     params = {"notifications": dict.fromkeys(changing[:1] or ["toolsListChanged"], True)}
-    heard = asyncio.Event()
+    for request_id in (server.session.next_id(), f"listen-{server.session.next_id()}"):
+        request = server.session.build("subscriptions/listen", params, id=request_id)
+        if reply := await _listen(server, request):
+            if changing and reply.error.get("code") == METHOD_NOT_FOUND:
+                message = "The server declares listChanged, but lacks subscriptions/listen."
+                yield wrong(reply, message, level="warning")
+            return
+
+
+async def _listen(server: Prober, request: Object) -> Reply | None:
+    """None once it is acknowledged. It then stays open, so that other rules see what it brings."""
+    acknowledged = asyncio.get_running_loop().create_future()
 
     def observe(message: Object) -> None:
-        if message["method"] == "notifications/subscriptions/acknowledged":
-            heard.set()
+        is_it = message["method"] == "notifications/subscriptions/acknowledged"
+        if is_it and not acknowledged.done():
+            acknowledged.set_result(None)
 
     server.session.callbacks.observers.append(observe)
-    listens = []
     try:
-        for request_id in (server.session.next_id(), f"listen-{server.session.next_id()}"):
-            heard.clear()
-            request = server.session.build("subscriptions/listen", params, id=request_id)
-            listens.append(listen := server.post(request))
-            listen.settled.add_done_callback(lambda _: heard.set())
-            await heard.wait()
-            if listen.settled.done():
-                reply = await server.wait(listen)
-                if changing and reply.error.get("code") == METHOD_NOT_FOUND:
-                    yield wrong(
-                        reply,
-                        "The server declares listChanged, but lacks subscriptions/listen.",
-                        level="warning",
-                    )
-                return
+        listen = server.post(request)
+        await asyncio.wait([acknowledged, listen.settled], return_when=asyncio.FIRST_COMPLETED)
     finally:
         server.session.callbacks.observers.remove(observe)
-        for listen in listens:
-            server.session.connection.abandon(listen)
+    if not acknowledged.done():
+        return await server.wait(listen)
+    if listen.deadline:
+        listen.deadline.cancel()
+    server.visit.listens.append(listen)
+    return None

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Iterator
 
 from mcpjig._check.probe import probe, tool_probe, wrong
 from mcpjig._check.prober import BOGUS, Prober
+from mcpjig._check.probes.lifecycle import MADE_UP_VERSION
 from mcpjig._check.trial import Trial
 from mcpjig._protocol import headers, meta
 from mcpjig._protocol.jsonrpc import HEADER_MISMATCH, UNSUPPORTED_VERSION, Object
@@ -66,8 +67,9 @@ async def mismatch(server: Prober) -> AsyncIterator[Problem]:
     Gateways route and authorize by the headers, so a server that trusts the body alone lets a
     caller past them.
     """
+    server.expects_403 = True
     method = server.visit.harmless_method
-    other_version = {"_meta": {meta.PROTOCOL_VERSION: "1999-01-01"}}
+    other_version = {"_meta": {meta.PROTOCOL_VERSION: MADE_UP_VERSION}}
     variants: dict[str, tuple[Object, Headers]] = {
         "no Mcp-Method": (server.harmless(), {headers.METHOD: None}),
         "another Mcp-Method": (server.harmless(), {headers.METHOD: f"mcpjig/{BOGUS}"}),
@@ -86,6 +88,13 @@ async def mismatch(server: Prober) -> AsyncIterator[Problem]:
         server.harmless(other_version), f"a request with {what}", invalid=True
     )
     if reply.error.get("code") != UNSUPPORTED_VERSION and reply.result is None:
+        replies[what] = reply
+    # A server of both eras may refuse this one as it would an older client's.
+    what, other = "another MCP-Protocol-Version", {headers.VERSION: MADE_UP_VERSION}
+    reply = await server.send(
+        server.harmless(), f"a request with {what}", headers=other, invalid=True
+    )
+    if reply.result is not None:
         replies[what] = reply
     # A server of both eras may take a request without the version header for an older client's.
     what, without = "no MCP-Protocol-Version", {headers.VERSION: None}
@@ -130,23 +139,32 @@ async def valid_refused(server: Prober) -> AsyncIterator[Problem]:
     revisions=STATELESS,
     transports=HTTP,
     spec=f"{PAGE}#server-behavior-for-custom-headers",
-    fix="Compare each Mcp-Param header with its argument, and expect none for an argument that is "
-    "absent or null.",
+    fix="Compare Mcp-Name with the tool's name and each Mcp-Param header with its argument. Expect "
+    "none for an argument that is absent or null.",
 )
 async def argument_mismatch(trial: Trial) -> AsyncIterator[Problem]:
-    """A call is served although an `Mcp-Param` header contradicts its argument, or refused
-    although they agree."""
-    trial.require(any(headers.annotated_arguments(trial.schema)), "No argument is mirrored.")
-    for tried in trial.valid:
+    """A call is served although its headers contradict it, or refused although they agree.
+
+    The headers are `Mcp-Name` and each `Mcp-Param`. A wrong name is one that no tool has.
+    """
+    for tried in [trial.first, *trial.valid[1:]]:
         if tried.reply.error.get("code") == HEADER_MISMATCH:
-            yield wrong(tried.reply, "A call with the right Mcp-Param headers was refused.")
+            yield wrong(tried.reply, "A call with the right headers was refused.")
             return
-    for tried in trial.valid:
-        for name in headers.mirrored_arguments(trial.schema, tried.arguments):
-            replies = {}
-            for what, value in ((f"no {name}", None), (f"another {name}", "7000007")):
-                call = trial.start(tried.arguments, what, extra_headers={name: value}, invalid=True)
-                replies[what] = await trial.wait(call)
-            for problem in _judge_refusals(replies):
-                yield problem
-            return
+    trial.require(mismatch not in trial.visit.tripped, "It mishandles the headers of any request.")
+    trial.expects_403 = True
+    arguments = trial.valid[-1].arguments
+    names = list(headers.mirrored_arguments(trial.schema, arguments))[:1]
+    if trial is trial.others[0]:
+        names.append(headers.NAME)
+    trial.require(names, "No argument is mirrored.")
+    replies = {}
+    for name in names:
+        other = BOGUS if name == headers.NAME else "7000007"
+        for what, value in ((f"no {name}", None), (f"another {name}", other)):
+            call = trial.start(
+                arguments, f"a call with {what}", extra_headers={name: value}, invalid=True
+            )
+            replies[what] = await trial.wait(call)
+    for problem in _judge_refusals(replies):
+        yield problem

@@ -156,10 +156,11 @@ async def version_negotiation(server: Prober) -> AsyncIterator[Problem]:
     """
     lifecycle = Handshake(server.revision, {})
     params = lifecycle.opening_params() | {"protocolVersion": MADE_UP_VERSION}
+    server.expects_error = True
     async with server.reconnected("a new connection", introduce=False):
         reply = await server.ask("initialize", params, "initialize with a made-up version")
         offered = dig(reply.result, "protocolVersion")
-        if agreed := revisions.find(offered):
+        if (agreed := revisions.find(offered)) and not agreed.stateless:
             await _finish_handshake_slowly(server, dataclasses.replace(lifecycle, revision=agreed))
     if offered == MADE_UP_VERSION:
         yield wrong(
@@ -198,6 +199,7 @@ async def _finish_handshake_slowly(server: Prober, lifecycle: Handshake) -> None
     "stateless/depends-on-connection",
     "error",
     stage="connections",
+    after=unknown_version,
     revisions=STATELESS,
     spec="basic#statelessness",
     fix="Serve each request from what it carries. Keep nothing from server/discover or from "
@@ -233,10 +235,11 @@ async def _names(server: Prober, kind: Listed) -> set[str]:
     spec="basic/patterns/mrtr#server-requirements-basic-workflow",
     fix="Look at the client's capabilities before you ask it for input.",
 )
-async def client_without_capabilities(server: Prober) -> None:
+async def client_without_capabilities(server: Prober) -> AsyncIterator[Problem]:
     """A tool that asks for input hangs or crashes when the client cannot give any.
 
-    Asking such a client at all is reported by `lifecycle/undeclared-client-capability`.
+    Asking such a client at all is reported by `lifecycle/undeclared-client-capability`. Over
+    HTTP, the error -32021 with another status than 400 is a warning.
     """
     visit = server.visit
     server.require(visit.asked_for_input, "No tool that was called asked for input.")
@@ -247,4 +250,12 @@ async def client_without_capabilities(server: Prober) -> None:
             trial = Trial(visit, tools[name], [])
             trial.session = server.session
             server.doing = f"a call of {brief(name)} from a client without capabilities"
-            await trial.wait(trial.start(arguments, server.doing))
+            call = trial.start(arguments, server.doing)
+            server.sent = trial.sent
+            reply = await trial.wait(call)
+            # A response that has begun as a stream can no longer change its status.
+            plain = reply.status and "json" in reply.headers.get("Content-Type", "")
+            lacking = reply.error.get("code") == jsonrpc.MISSING_CAPABILITY
+            if lacking and plain and reply.status != 400 and server.revision.stateless:
+                message = "The error -32021 came with another status than 400."
+                yield wrong(reply, message, expected="HTTP 400", level="warning")

@@ -8,16 +8,16 @@ from typing import Any
 from mcpjig._check.probe import probe, wrong
 from mcpjig._check.prober import BOGUS, Prober
 from mcpjig._protocol import meta
-from mcpjig._protocol.jsonrpc import METHOD_NOT_FOUND, object_at
-from mcpjig._protocol.listings import BY_METHOD
+from mcpjig._protocol.jsonrpc import METHOD_NOT_FOUND, PARSE_ERROR, dig, object_at
+from mcpjig._protocol.listings import BY_METHOD, PROMPTS, RESOURCES, TOOLS
 from mcpjig._protocol.quoting import brief
 from mcpjig._protocol.revisions import R2025_03_26
-from mcpjig._report.model import Level
 from mcpjig._rules.rule import BYTES, Problem
 from mcpjig._transcript.transcript import Transcript
 from mcpjig._transport.seam import Reply
 
 _IDS = (0, "70007", "5f0c8a52-9d1e-4c47-b6a3-2e7d90c1f3ab", 1_700_000_000_000)
+_USES = {TOOLS: "tools/call", PROMPTS: "prompts/get", RESOURCES: "resources/read"}
 _OUR_KEY = "test.mcpjig/probe"
 # Past the 64 kB at which line readers give up by default, in characters that a read can split.
 _PADDING = "é" * 100_000
@@ -30,6 +30,7 @@ async def _refusals(server: Prober, variants: dict[str, Any]) -> AsyncIterator[P
         if (reply := await server.send(message, what)).error:
             expected = "the same answer as to any other request"
             yield wrong(reply, f"The server refused {what}.", expected=expected)
+            return  # The others may well fail for the same reason.
 
 
 @probe(
@@ -45,6 +46,7 @@ async def unknown_method(server: Prober) -> AsyncIterator[Problem]:
     Clients try methods that a server may lack, and go on only once they are refused. In the
     handshake era another error code is a warning.
     """
+    server.expects_error = not server.revision.stateless
     reply = await server.ask(f"mcpjig/{BOGUS}", None, "a request for an unknown method")
     stateless, code = server.revision.stateless, reply.error.get("code")
     if reply.flaw and not reply.error:
@@ -149,6 +151,7 @@ async def json_spelling(server: Prober) -> AsyncIterator[Problem]:
 @probe(
     "jsonrpc/large-request",
     "error",
+    after=json_spelling,
     transports=BYTES,
     spec="basic/transports#messages",
     fix="Raise the line limit of the reader (64 kB in Go's bufio.Scanner and asyncio's "
@@ -157,14 +160,25 @@ async def json_spelling(server: Prober) -> AsyncIterator[Problem]:
 async def large_request(server: Prober) -> AsyncIterator[Problem]:
     """The server does not survive a request of 200 kB.
 
-    Models do pass whole files as arguments. A clean refusal is a note.
+    Models do pass whole files as arguments. A clean refusal is a note, and one without the
+    request's id, for which a client on stdio goes on waiting, is a warning.
     """
+    server.require(json_spelling not in server.visit.tripped, "It fails on the text to be sent.")
+    server.require(not (await server.send(server.harmless())).error, "It serves no request.")
+    server.expects_403 = True
     request = server.harmless({"_meta": {_OUR_KEY: _PADDING}})
     # Marked invalid so that a refusal without a JSON-RPC body, such as HTTP 413, is taken as one.
     reply = await server.send(request, "a request of 200 kB", invalid=True)
-    if reply.result is None and not (await server.send(server.harmless())).error:
-        level: Level | None = None if (reply.status or 0) >= 500 else "note"
-        yield wrong(reply, "A request of 200 kB was refused.", level=level)
+    if reply.result is not None:
+        return
+    if reply.error.get("code") == PARSE_ERROR and reply.status != 413:
+        yield wrong(reply, "A request of 200 kB was taken for broken JSON.")
+    elif not _is_refusal(reply):
+        yield wrong(reply, "A request of 200 kB got neither a result nor a refusal.")
+    elif reply.status or dig(reply.message, "id") == request["id"]:
+        yield wrong(reply, "A request of 200 kB was refused.", level="note")
+    else:
+        yield wrong(reply, "A request of 200 kB was refused without its id.", level="warning")
 
 
 @probe(
@@ -193,44 +207,23 @@ async def overlapping_requests(server: Prober) -> AsyncIterator[Problem]:
 
 
 @probe(
-    "cancel/not-survived",
-    "error",
-    after=unknown_notification,
-    spec="basic/patterns/cancellation#error-handling",
-    fix="Ignore a cancellation whose request is unknown or already answered.",
-)
-async def cancel_not_survived(server: Prober) -> None:
-    """The server does not survive a cancellation.
-
-    Hosts send one whenever the user presses stop, and often too late.
-    """
-    hangs_up = server.revision.stateless and server.visit.transport == "http"
-    server.require(not hangs_up, "Over stateless HTTP, hanging up is the only way to cancel.")
-    answered = server.harmless()
-    await server.send(answered)
-    for what, request_id in (("an answered", answered["id"]), ("an unknown", BOGUS)):
-        params = {"requestId": request_id, "reason": "A test."}
-        await server.notify("notifications/cancelled", params, f"cancelling {what} request")
-
-
-@probe(
     "jsonrpc/invalid-params",
     "error",
     spec="basic#error-codes",
     fix="Check a request's params before you use them, and answer -32602 if they are wrong.",
 )
 async def invalid_params(server: Prober) -> AsyncIterator[Problem]:
-    """A request that lacks a required parameter succeeds, or is not survived."""
-    methods = {"tools": "tools/call", "prompts": "prompts/get", "resources": "resources/read"}
-    declared = [method for name, method in methods.items() if server.visit.declares(name)]
+    """A request whose required parameter is missing or mistyped succeeds, or is not survived."""
+    declared = [kind for kind in _USES if server.visit.declares(kind.capability)]
     server.require(declared, "It declares no tools, prompts or resources.")
-    for method in declared:
-        what = f"{method} without its required parameter"
-        reply = await server.send(server.session.build(method, {}), what, invalid=True)
-        if reply.result is not None and reply.result.get("isError") is not True:
-            yield wrong(
-                reply, f"{method} succeeded without its required parameter.", level="warning"
-            )
+    server.expects_403 = True
+    for kind in declared:
+        for how, params in (("without its", {}), ("with a number for its", {kind.identity: 70007})):
+            what = f"{_USES[kind]} {how} {kind.identity}"
+            reply = await server.send(server.session.build(_USES[kind], params), what, invalid=True)
+            if params or reply.result is None or reply.result.get("isError") is True:
+                continue  # A number names nothing, and other rules judge the answer to that.
+            yield wrong(reply, f"The server served {what}.", level="warning")
 
 
 def _is_refusal(reply: Reply) -> bool:

@@ -43,6 +43,7 @@ async def origin_unchecked(server: Prober) -> AsyncIterator[Problem]:
     target = server.session.target
     assert isinstance(target, Http)
     server.require(is_loopback(target.url), "A public server may accept any origin.")
+    server.expects_403 = True
 
     async def answer(extra: Headers) -> Reply:
         if server.visit.transport == "sse":
@@ -165,9 +166,11 @@ async def second_client(server: Prober) -> AsyncIterator[Problem]:
     first, first_id = Prober(server.visit), server.session.http_session_id
     async with server.reconnected("a second client's initialize"):
         second_id = server.session.http_session_id
-        await server.send(server.harmless(), "a second client's request")
+        second_reply = await server.send(server.harmless(), "a second client's request")
         server.doing = "the first client's request while a second was connected"
-        await first.send(first.harmless())
+        first_reply = await first.send(first.harmless())
+    if second_reply.error and not first_reply.error:
+        yield wrong(second_reply, "The server refused a second client's request.")
     if first_id and second_id and _is_guessable(first_id, second_id):
         got = f"{brief(first_id)}, then {brief(second_id)}"
         yield Problem("Session ids repeat, or are easy to guess.", got=got, level="warning")

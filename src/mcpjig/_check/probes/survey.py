@@ -1,15 +1,15 @@
 """Finding out what the server offers."""
 
-from collections import Counter
 from collections.abc import AsyncIterator
 
 from mcpjig._check.probe import probe, wrong
 from mcpjig._check.prober import Prober
-from mcpjig._protocol.jsonrpc import METHOD_NOT_FOUND
-from mcpjig._protocol.limits import MAX_PAGES
+from mcpjig._check.probes.requests import unknown_method
+from mcpjig._client.session import Pages
+from mcpjig._protocol.jsonrpc import METHOD_NOT_FOUND, dig, objects_at
 from mcpjig._protocol.listings import PROMPTS, RESOURCES, TEMPLATES, TOOLS, Listed
-from mcpjig._protocol.quoting import brief
 from mcpjig._protocol.revisions import HANDSHAKE
+from mcpjig._report.model import Level
 from mcpjig._rules.rule import Problem
 
 
@@ -40,7 +40,9 @@ async def _list(server: Prober, kind: Listed) -> AsyncIterator[Problem]:
     message = f"The server declares {kind.capability}, but {kind.method} fails."
     if len(pages.replies) > 1:
         message = f"{kind.method} fails on a cursor that the server gave."
-    yield wrong(last, message, expected=f"a list of {kind.noun}s")
+    # No rule of the specification makes a server answer this one at all.
+    level: Level | None = "note" if kind is TEMPLATES and len(pages.replies) == 1 else None
+    yield wrong(last, message, expected=f"a list of {kind.noun}s", level=level)
 
 
 @probe(
@@ -67,11 +69,25 @@ async def list_resources(server: Prober) -> AsyncIterator[Problem]:
     """The server declares resources, but cannot list them.
 
     Hosts list all that is declared as they connect, and some give up on the server if that fails.
-    Not knowing `resources/templates/list` is fine.
     """
     async for problem in _list(server, RESOURCES):
         yield problem
-        return
+
+
+@probe(
+    "resources/templates-fail",
+    "error",
+    after=unknown_method,
+    spec="server/resources#resource-templates",
+    fix="Answer resources/templates/list with a list, which may be empty, or the error -32601.",
+)
+async def list_templates(server: Prober) -> AsyncIterator[Problem]:
+    """The server does not survive `resources/templates/list`, or fails in the middle of it.
+
+    Hosts ask every server that has resources. Not knowing the method is fine, and another error
+    on the first page is a note.
+    """
+    server.require(RESOURCES in server.visit.listings, "It lists no resources.")
     async for problem in _list(server, TEMPLATES):
         yield problem
 
@@ -92,23 +108,31 @@ async def list_prompts(server: Prober) -> AsyncIterator[Problem]:
 @probe(
     "pagination/endless",
     "error",
+    after=list_templates,
     spec="server/utilities/pagination",
     fix="Start each page where its cursor says, and leave nextCursor out of the last one.",
 )
 async def endless(server: Prober) -> AsyncIterator[Problem]:
     """A listing never ends: a cursor comes back, or pages go on without anything new.
 
-    Clients loop for ever. A listing that brings new items past mcpjig's page limit is a warning,
-    as no client will wait for it.
+    Clients loop for ever. A listing that brings new items past mcpjig's limit of pages or of time
+    is a warning, as no client will wait for it.
     """
     server.require(server.visit.listings, "It lists nothing.")
     for kind, pages in server.visit.listings.items():
         if pages.endless:
-            distinct = Counter(brief(item.get(kind.identity)) for item in pages.items)
             yield wrong(
                 pages.replies[-1],
                 f"{kind.method} never reaches a last page.",
                 expected="a last page without nextCursor",
                 got=pages.endless,
-                level="warning" if len(distinct) >= MAX_PAGES else None,
+                level="warning" if _was_advancing(kind, pages) else None,
             )
+
+
+def _was_advancing(kind: Listed, pages: Pages) -> bool:
+    """Whether the last page that was fetched had a new cursor and a new item."""
+    *earlier, last = (reply.result for reply in pages.replies)
+    known = [item.get(kind.identity) for page in earlier for item in objects_at(page, kind.key)]
+    has_news = any(item.get(kind.identity) not in known for item in objects_at(last, kind.key))
+    return has_news and all(dig(it, "nextCursor") != dig(last, "nextCursor") for it in earlier)
