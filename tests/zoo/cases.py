@@ -111,6 +111,10 @@ class Sse(Http):
 
     def on_post(self):
         pipe = self.sessions[urlsplit(self.path).query]
+        try:
+            self.mcp.decode(self.body)
+        except RpcError as error:
+            return self.send_json(error.status, self.mcp.error_response(error))
         self.accepted()
         pipe.on_line(self.body)
 
@@ -118,6 +122,8 @@ class Sse(Http):
 def serve(part, transport):
     base = {"stdio": Stdio, "http": Http, "sse": Sse}[transport]
     server = (part if issubclass(part, Server) else getattr(part, "server_class", Server))()
+    if transport == "sse":
+        server.stateless_revisions = ()
     # A server may need more of a transport than the reference's gives, and name its own.
     carrier = part if issubclass(part, base) else getattr(server, f"{transport}_class", base)
     if transport == "stdio":
