@@ -74,7 +74,7 @@ def add_content(mock):
 
 def add_questions(mock):
     def asking(name, question, **arguments):
-        stub = tool(mock, name, input_schema=form(**arguments))
+        stub = tool(mock, name, input_schema=form(**arguments) | {"required": [*arguments]})
         stub.reply(ask={"it": question}, text="The answer: {{ answers.it }}")
 
     def with_form(message, **fields):

@@ -1,6 +1,8 @@
 """What the verbs that listen have in common."""
 
 import asyncio
+import contextlib
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -46,6 +48,19 @@ def read_faults(texts: Sequence[str], port: int | None) -> list[Fault]:
 
 async def listen(service: Service, port: int | None, stdout: int) -> int:
     """Serve until stdin ends or, on HTTP, until a signal. Returns the exit code."""
+    serving = asyncio.create_task(_listen(service, port, stdout))
+    # An exception from a signal handler would land in whichever client's task is running.
+    with contextlib.suppress(NotImplementedError):
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, serving.cancel)
+    try:
+        await asyncio.wait([serving])
+    finally:
+        if serving.cancel():
+            await asyncio.wait([serving])
+    return 128 + signal.SIGTERM if serving.cancelled() else serving.result()
+
+
+async def _listen(service: Service, port: int | None, stdout: int) -> int:
     if port is None:
         if sys.stdin and sys.stdin.isatty():
             output.remark("Serving on stdio, one JSON message a line. For a URL, add --http PORT.")

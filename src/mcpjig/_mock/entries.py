@@ -45,15 +45,21 @@ class Entry:
         self.completions: dict[str, list[str] | Callable[..., Any]] = {}
         self.enabled = self.enabled_at_first = True
         self._lenient = lenient
+        self._added = 0
         self.uri_template = UriTemplate(self.identity) if kind is listings.TEMPLATES else None
         if is_listing:
             self._define(deepcopy(node.value))
         else:
             self._read(node)
 
-    def add_reply(self, node: Node, function: Callable[..., Any] | None = None) -> None:
-        call = functions.caller(function) if function else None
-        self.replies.append(read_reply(node, self.subject, call))
+    def add_reply(self, node: Node, function: Callable[..., Any] | None) -> None:
+        """It is tried after those added so far, but before those of the definition."""
+        if any(earlier.always_applies for earlier in self.replies[: self._added]):
+            problem = "can never be reached, since an earlier one always applies."
+            raise node.error(f"{problem} For a sequence, give that one times=1.")
+        reply = read_reply(node, self.subject, functions.caller(function) if function else None)
+        self.replies.insert(self._added, reply)
+        self._added += 1
 
     def _define(self, definition: Object) -> None:
         self.definition = definition
@@ -84,7 +90,7 @@ class Entry:
         definition = {key: value for key, value in node.value.items() if key in fields}
         definition.setdefault("name", self.identity)
         if kind is listings.TOOLS:
-            definition.setdefault("inputSchema", {"type": "object"})
+            definition.setdefault("inputSchema", {"type": "object", "properties": {}})
         elif kind is listings.PROMPTS and "arguments" in node:
             definition["arguments"] = [
                 {"name": it.value, "required": True} if type(it.value) is str else it.value
@@ -98,10 +104,9 @@ class Entry:
                 raise values.error("is not one of the declared arguments.")
             listed = [] if callable(values.value) else node["completions"].items(name)
             self.completions[name] = [it.as_a(str) for it in listed] if listed else values.value
-        for reply in node.items("replies"):
-            self.add_reply(reply)
+        self.replies = [read_reply(reply, self.subject) for reply in node.items("replies")]
         if last := {key: node.value[key] for key in outcomes.KEYS[kind] if key in node}:
-            self.add_reply(node.holding(last))
+            self.replies.append(read_reply(node.holding(last), self.subject))
 
     def _judge(self, node: Node) -> None:
         ensure_json(node)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _SETTINGS = ("state", "faults", "lenient", "seed", "token", "page_size", "name", "revisions")
 # A mock speaks every revision, and says the same in both eras.
 _OF_SNAPSHOTS = ("mcpjig", "revisions", "stateless")
+_OF_LISTINGS = {*(kind.key for kind in KINDS), "format", "_meta", "resultType", "ttlMs"}
 _BEHAVIOUR = (
     *("replies", "text", "data", "content", "blob", "messages", "result", "tool_error"),
     *("rpc_error", "enabled", "completions"),
@@ -91,7 +92,7 @@ def _read(path: Path) -> Document:
             place = place.parts[step]
         return f"{name}:{place.line}: "
 
-    is_json = text.lstrip().startswith(("{", "["))
+    is_json = text.lstrip().startswith(("{", "[", "//", "/*"))
     try:
         value = _files.parse_json(text, name) if is_json else located(text).value
     except UsageError:
@@ -114,11 +115,16 @@ def _classified(root: Node, *, written: bool = False) -> Document:
             raise root["mcpjig"].error("says that this is neither a mock file nor a snapshot.")
         # With replies added to it, a snapshot is a mock file.
         root = root.holding({k: v for k, v in root.value.items() if k not in _OF_SNAPSHOTS})
-    return Document(root, is_listing=not written and not _says_how_to_behave(root.value))
+    return Document(root, is_listing=not written and not _is_written(root.value))
 
 
-def _says_how_to_behave(value: dict[str, Any]) -> bool:
+def _is_written(value: Object) -> bool:
+    """Whether it has what no server lists, even misspelt, or lacks what every server does."""
     keys = {key for kind in KINDS for item in objects_at(value, kind.key) for key in item}
-    misspelt = any(suggestion(key, ["replies", "reply"]) for key in keys)
-    lists_nothing = not any(kind.key in value for kind in KINDS)
-    return bool(lists_nothing or misspelt or keys & {*_BEHAVIOUR} or value.keys() & {*_SETTINGS})
+    return (
+        not keys.isdisjoint(_BEHAVIOUR)
+        or any(suggestion(key, ["replies", "reply"]) for key in keys)
+        or any(suggestion(key, _SETTINGS) for key in value.keys() - _OF_LISTINGS)
+        or not any(kind.key in value for kind in KINDS)
+        or not all("inputSchema" in tool for tool in objects_at(value, "tools"))
+    )

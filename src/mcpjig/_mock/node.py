@@ -88,6 +88,8 @@ class Node:
                 raise self.error(f"is missing. It must be {violation.expected}.", violation.path)
             quoting = violation.expected == "a string" and violation.got[0] not in "{[n"
             hint = " Put it in quotes." if quoting else ""
+            if violation.got == "null":
+                hint = " Give it a value, or remove the key."
             problem = f"must be {violation.expected}, not {violation.got}.{hint}"
             raise self.error(problem, violation.path)
 

@@ -7,6 +7,7 @@ import asyncio
 import inspect
 import json
 from collections.abc import Awaitable
+from copy import deepcopy
 from typing import Any
 
 from mcpjig._errors import RpcError, ToolError
@@ -27,6 +28,8 @@ NEAREST = 3
 # The TypeScript SDK drops progress that it reads together with the result.
 PROGRESS_PAUSE = 0.01
 
+_INTERRUPTIONS = (asyncio.CancelledError, GeneratorExit, KeyboardInterrupt, SystemExit)
+
 
 class Performance:
     def __init__(self, stage: Stage, request: Request, entry: Entry, arguments: Object) -> None:
@@ -46,7 +49,7 @@ class Performance:
                 reply = self._choose()
                 if not (reply.ask or reply.progress or reply.delay or reply.function):
                     self._log(reply)
-                    return self._conclude(reply, self._act(reply))
+                    return self._checked(self._act(reply))
             return self._perform(reply)
         except (RpcError, ToolError):
             raise
@@ -58,18 +61,16 @@ class Performance:
             if reply.ask and not await self._is_accepted(reply.ask(self._scope)):
                 if reply.declined is None:
                     raise ToolError("The user did not accept.")
-                return self._checked(reply.declined(self._scope))
+                return self._checked(deepcopy(reply.declined(self._scope)))
             self._log(reply)
             await self._take_time(reply)
             with self._stage.lock:
                 value = self._act(reply)
             return self._conclude(reply, await value if inspect.isawaitable(value) else value)
-        except (RpcError, ToolError, asyncio.CancelledError, GeneratorExit):
+        except (RpcError, ToolError, *_INTERRUPTIONS):
             raise
         # pytest's own outcomes, as from pytest.fail(), are not Exceptions.
         except BaseException as error:
-            if isinstance(error, KeyboardInterrupt):
-                raise
             raise self._stage.failure(self._subject(), error) from None
 
     def _subject(self) -> str:
@@ -140,12 +141,10 @@ class Performance:
         if reply.function and not isinstance(value, Finished | outcomes.Verbatim):
             entry = self._entry
             value = outcomes.from_value(entry.kind, value, self._scope["uri"], entry.definition)
-        return self._checked(value)
+        # A copy, since it may be part of the state, and is sent only on the loop's next turn.
+        return self._checked(type(value)(json.loads(encode(value))))
 
     def _checked(self, result: Object) -> Object:
-        if "structuredContent" in result:
-            # A copy, since it may be part of the state; and only JSON survives the trip.
-            result["structuredContent"] = json.loads(encode(result["structuredContent"]))
         outputs = self._entry.subject.outputs
         if outputs and not isinstance(result, outcomes.Verbatim):
             if "structuredContent" not in result:

@@ -56,6 +56,10 @@ class Reply:
     """The names of what it enables and disables."""
     changed: list[Callable[[Scope], str]] = field(default_factory=list)
 
+    @property
+    def always_applies(self) -> bool:
+        return not self.when and not self.when_state and self.times == math.inf
+
     def applies(self, scope: Scope) -> bool:
         if self.used >= self.times or not (self.when is None or matches(self.when, scope["args"])):
             return False
@@ -142,7 +146,7 @@ def _when(node: Node, subject: Subject) -> Any:
             hint = suggestion(name, subject.arguments)
             hint = hint or f" They are: {', '.join(subject.arguments) or 'none'}."
             raise node[name].error(f"is not one of the declared arguments.{hint}")
-        if type(wanted) not in (str, int, float, bool):
+        if wanted is not None and type(wanted) not in (str, int, float, bool):
             continue
         if subject.kind is not listings.TOOLS:
             node[name].as_a(str)

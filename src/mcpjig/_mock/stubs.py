@@ -43,8 +43,9 @@ class Stub:
         return self.reply(function)
 
     def reply(self, function: Callable[..., Any] | None = None, /, **reply: Any) -> Self:
-        """Add a reply after the others, with the keys that it has in a mock file.
+        """Add a reply, with the keys that it has in a mock file.
 
+        Added replies are tried in their order, and before those of the definition or file.
         A function, sync or async, is given the arguments by name and returns text or data.
         """
         if function is not None and not callable(function):

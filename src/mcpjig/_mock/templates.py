@@ -20,6 +20,7 @@ Template = Callable[[Scope], Any]
 
 _PLACEHOLDER = re.compile(r"(\\\{\{|\{\{(?!\{)(?:\{\}|[^{}])*\}\})")
 _STEP = re.compile(r'\.?([^\s.\[\]"?{}]+)|\["([^"]*)"\]|\[(\d+)\]|\[([^\[\]]+)\]')
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
 _ESCAPE = "To send the braces themselves, write \\{{."
 
 
@@ -62,7 +63,7 @@ def member(container: Any, key: str) -> Any:
 
 
 def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return value if isinstance(value, str) else _as_json(value)
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,8 @@ class Vocabulary:
         return lambda scope: value
 
     def text(self, node: Node) -> Callable[[Scope], str]:
+        if "{{" not in node.as_a(str):
+            return _constant(node.value)
         parts = self._parts(node)
         return lambda scope: "".join([as_text(part(scope)) for part in parts])
 

@@ -24,6 +24,7 @@ _DEEPEST = MAX_DEPTH - 10
 
 _INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,400})")
 _FRACTION = re.compile(r"-?(0|[1-9][0-9]*|(?=\.))(\.[0-9]+([eE][-+]?[0-9]+)?|[eE][-+][0-9]+)")
+_ODD_SPACE = re.compile(r"^[ -]*(\w+:)?\xa0", re.MULTILINE)
 _WORDS = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
     **dict.fromkeys(("true", "True", "TRUE"), True),
@@ -33,7 +34,7 @@ _HINTS = {
     "\\t": "Indent with spaces, not tabs.",
     "mapping values are not allowed": 'Check the indentation, and quote text that holds ": ".',
     "unknown escape": "Use single quotes around text with backslashes.",
-    "undefined alias": 'Quote text that starts with "*".',
+    "'`'": "Remove the ``` lines around it, or quote text that starts with a backtick.",
 }
 
 
@@ -55,6 +56,9 @@ def read_yaml(text: str, name: str) -> Located:
         # An unclosed quote or bracket is noticed far from where it was opened.
         opened = error.context_mark if re.search("flow|quoted|simple key", problem) else None
         line = (opened or error.problem_mark).line + 1
+        if spaced := _ODD_SPACE.search(text):
+            where = text.count("\n", 0, spaced.start()) + 1
+            hint = f"Line {where} has a no-break space where an ordinary one belongs."
         hint = hint or "Check the indentation, and that quotes and brackets are closed."
         raise UsageError(f"{name}:{line}: this is not YAML ({excerpt(problem)}). {hint}") from None
     except (YAMLError, AssertionError, ValueError, OverflowError) as error:

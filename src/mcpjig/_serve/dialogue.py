@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol
+from typing import Protocol
 
 from mcpjig._errors import RpcError, ToolError
 from mcpjig._protocol import jsonrpc, listings, meta, revisions
@@ -111,7 +111,9 @@ class Dialogue:
         exchange.finish()
 
     def _serve(self, exchange: Exchange) -> None:
-        if self._peer.shared or manners.is_stateless(exchange):
+        # A pipe may carry both eras at once, but an event stream is one session.
+        is_session = self._agreed and self._peer.transport == "sse"
+        if self._peer.shared or (not is_session and manners.is_stateless(exchange)):
             request = self._admit_stateless(exchange)
         else:
             request = self._admit_in_session(exchange)
@@ -219,8 +221,8 @@ class Dialogue:
             case method if method == LISTEN:
                 self._listen(request)
                 return None
-        if request.revision.stateless and "requestState" in request.params:
-            self._asker.resume(request)
+        is_round = request.revision.stateless and "requestState" in request.params
+        if is_round and self._asker.resume(request):
             return None
         return self._backend.answer(request)
 
@@ -274,7 +276,7 @@ class Dialogue:
         else:
             request.exchange.fail(jsonrpc.INTERNAL_ERROR, str(error))
 
-    def _respond(self, request: Request, result: dict[str, Any]) -> None:
+    def _respond(self, request: Request, result: Object) -> None:
         if request.revision.stateless:
             cacheable = request.method in _CACHEABLE and "resultType" not in result
             stamp = {meta.SERVER_INFO: self._backend.profile.info, **object_at(result, "_meta")}
@@ -282,5 +284,4 @@ class Dialogue:
             result = {"resultType": "complete", **hints, **result, "_meta": stamp}
         else:
             result = adapted(result, request.method, request.revision, self._tool(request.params))
-        exchange = request.exchange
-        exchange.finish(encode({"jsonrpc": "2.0", "id": exchange.id, "result": result}))
+        request.exchange.succeed(result)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
+from mcpjig._errors import UsageError
 from mcpjig._protocol import jsonrpc
 from mcpjig._protocol.jsonrpc import Id, Object
 from mcpjig._protocol.quoting import excerpt
@@ -35,8 +36,19 @@ class Outlet(Protocol):
         """Send the start of a message, if any, and drop the connection."""
 
 
+class Stream(Outlet):
+    """An outlet that many exchanges share, and that has no HTTP status to give any of them."""
+
+    def finish(self, raw: bytes, status: int) -> None:
+        if raw:
+            self.send(raw)
+
+    def refuse(self, status: int, body: bytes, headers: Headers) -> bool:
+        return False
+
+
 class Exchange:
-    """Whoever takes it ends it, with `finish`, `fail` or `refuse`. Later calls do nothing."""
+    """Whoever takes it ends it, with a response, a refusal or a cut. Later calls do nothing."""
 
     def __init__(self, raw: bytes, outlet: Outlet, headers: Headers | None = None) -> None:
         self.raw = raw
@@ -75,9 +87,12 @@ class Exchange:
             self._end(raw)
             self.outlet.finish(raw, status)
 
+    def succeed(self, result: Object) -> None:
+        self._respond("result", result, 200)
+
     def fail(self, code: int, message: str, data: Any = None, *, status: int = 200) -> None:
         error = {"code": code, "message": message} | ({} if data is None else {"data": data})
-        self.finish(encode({"jsonrpc": "2.0", "id": self.id, "error": error}), status)
+        self._respond("error", error, status)
 
     def refuse(self, status: int, body: bytes, headers: Headers | None = None) -> None:
         """Answer with an HTTP status, or else with a JSON-RPC error that tells of it."""
@@ -103,6 +118,14 @@ class Exchange:
             self.finish()
             if self.on_abandon:
                 self.on_abandon()
+
+    def _respond(self, key: str, value: Object, status: int) -> None:
+        try:
+            raw = encode({"jsonrpc": "2.0", "id": self.id, key: value})
+        except UsageError as error:  # As when a client's 1e999 is echoed.
+            self.fail(jsonrpc.INTERNAL_ERROR, str(error))
+        else:
+            self.finish(raw, status)
 
     def _end(self, response: bytes) -> None:
         self.done = True

@@ -151,10 +151,10 @@ class HttpListener:
             session = self._begin_session("http")
             response.headers[headers.SESSION] = session.id
             exchange.on_end.append(lambda raw: self._settle_opening(session, response, raw))
-        elif exchange.method:
+        elif exchange.id is not None or exchange.method == "notifications/initialized":
             problem = f"{excerpt(exchange.method)} came without the header {headers.SESSION}."
             raise self._mistake(400, problem)
-        else:
+        else:  # A stateless client's notification need have no headers.
             return await self._post_stateless(exchange, response)
         session.peer.deliver(exchange)
         try:
@@ -215,10 +215,11 @@ class HttpListener:
         body = await self._body(request)
         session = self._find_session(request.query.get("session_id", ""), "sse")
         response = Response(request, self._crash)
-        session.peer.deliver(Exchange(body, LegacyPost(session.stream, response), request.headers))
-        if response.refused_with is None:
-            response.finish(b"", 202)
-        elif response.refused_with == 404:
+        exchange = Exchange(body, response, request.headers)
+        exchange.outlet = LegacyPost(session.stream, response, is_request=exchange.id is not None)
+        session.peer.deliver(exchange)
+        response.finish(b"", 202)
+        if response.refused_with == 404:
             self._end_session(session.id)
         return await response.run()
 

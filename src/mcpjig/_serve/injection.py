@@ -100,7 +100,7 @@ def _act(
             result = error_result(option(fault, "message"))
             if dig(exchange.params, "_meta", meta.PROTOCOL_VERSION):
                 result["resultType"] = "complete"
-            exchange.finish(encode({"jsonrpc": "2.0", "id": exchange.id, "result": result}))
+            exchange.succeed(result)
         case "disconnect" | "crash":
             exchange.cut(crash=fault.kind == "crash")
         case "rate_limit" | "server_error":

@@ -1,11 +1,11 @@
 """A peer whose messages are lines: on our stdio, on a relay's socket, or in memory."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 
 from mcpjig._protocol import jsonrpc
 from mcpjig._protocol.framing import LineSplitter, MessageTooLarge
 from mcpjig._protocol.limits import MAX_MESSAGE_BYTES
-from mcpjig._serve.exchange import Exchange, Headers
+from mcpjig._serve.exchange import Exchange, Stream
 from mcpjig._serve.peer import Peer, Service
 from mcpjig._transcript.events import TransportKind
 
@@ -18,7 +18,7 @@ def one_line(raw: bytes) -> bytes:
     return raw.replace(b"\r", b" ").replace(b"\n", b" ") if b"\n" in raw else raw
 
 
-class Lines(ABC):
+class Lines(Stream):
     """The outlet of all of a connection's exchanges."""
 
     def __init__(self, service: Service, transport: TransportKind) -> None:
@@ -56,13 +56,6 @@ class Lines(ABC):
     def send(self, raw: bytes) -> None:
         if not self.is_cut:
             self.write(one_line(raw) + b"\n")
-
-    def finish(self, raw: bytes, status: int) -> None:
-        if raw:
-            self.send(raw)
-
-    def refuse(self, status: int, body: bytes, headers: Headers) -> bool:
-        return False
 
     def cut(self, start: bytes = b"", *, crash: bool = False) -> None:
         if not self.is_cut:

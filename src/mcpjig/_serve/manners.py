@@ -180,7 +180,7 @@ def check_headers(exchange: Exchange) -> None:
 def check_argument_headers(exchange: Exchange, tool: Object | None) -> None:
     for path, name in headers.annotated_arguments(dig(tool, "inputSchema")):
         value = dig(exchange.params, "arguments", *path)
-        if value is not None or name in (exchange.headers or {}):
+        if isinstance(value, str | int | float) or name in (exchange.headers or {}):
             _compare(exchange, name, value, _spells)
 
 

@@ -21,7 +21,7 @@ from mcpjig._serve.exchange import Exchange
 from mcpjig._serve.peer import CANCELLED, Peer
 from mcpjig._serve.request import Questions, Request
 
-MAX_WAITING = 1_000
+MAX_STATES = 1_000
 STATE_LIFETIME = 600.0
 
 
@@ -57,20 +57,26 @@ class Asker:
         elif (waiter := self._sent.get(given)) and not waiter.done():
             waiter.set_result(response)
 
-    def resume(self, request: Request) -> None:
-        """Go on with the work that a request's `requestState` names."""
+    def resume(self, request: Request) -> bool:
+        """Go on with the work that a request's `requestState` names.
+
+        False if that work has gone on already. The round is then a retry, which starts anew.
+        """
         state = request.params["requestState"]
         waiting = self._waiting.get(state) if isinstance(state, str) else None
-        if waiting is None or waiting.resumed.done():
-            raise RpcError(jsonrpc.INVALID_PARAMS, "The requestState is altered, used or expired")
+        if waiting is None or waiting.resumed.cancelled():
+            raise RpcError(jsonrpc.INVALID_PARAMS, "The requestState is altered or has expired")
         first = waiting.request
         if _subject(first) != _subject(request):
             raise self._refusal("The requestState belongs to another request")
+        if waiting.resumed.done():
+            return False
         self._answers_in(request.exchange, waiting.questions)
         assert first.task
         first.exchange, first.capabilities = request.exchange, request.capabilities
         first.exchange.on_abandon = first.task.cancel
         waiting.resumed.set_result(None)
+        return True
 
     async def _send(self, request: Request, question: Object) -> Object:
         self._last_id = number = self._last_id + 1
@@ -93,7 +99,6 @@ class Asker:
 
     async def _ask_in_rounds(self, request: Request, questions: Questions) -> Object:
         answers: Object = {}
-        state = os.urandom(16).hex()
         while True:
             answers |= self._answers_in(request.exchange, questions)
             for key in answers:  # So that a later question with the same key is asked anew.
@@ -101,12 +106,12 @@ class Asker:
             missing = {key: one for key, one in questions.items() if key not in answers}
             if not missing:
                 return answers
-            await self._wait_for_round(request, missing, state)
+            await self._wait_for_round(request, missing)
 
-    async def _wait_for_round(self, request: Request, missing: Questions, state: str) -> None:
-        if len(self._waiting) >= MAX_WAITING:
+    async def _wait_for_round(self, request: Request, missing: Questions) -> None:
+        if len(self._waiting) >= MAX_STATES:
             self._waiting.pop(next(iter(self._waiting))).resumed.cancel()
-        loop = asyncio.get_running_loop()
+        loop, state = asyncio.get_running_loop(), os.urandom(16).hex()
         self._waiting[state] = waiting = _Waiting(request, missing, loop.create_future())
         expiry = loop.call_later(STATE_LIFETIME, waiting.resumed.cancel)
         interim = {"resultType": "input_required", "inputRequests": missing, "requestState": state}
@@ -115,7 +120,6 @@ class Asker:
             await waiting.resumed
         finally:
             expiry.cancel()
-            self._waiting.pop(state, None)
 
     def _answers_in(self, exchange: Exchange, questions: Questions) -> Object:
         given = exchange.params.get("inputResponses", {})

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from aiohttp import web
 
 from mcpjig._protocol.headers import EVENT_STREAM, JSON
-from mcpjig._serve.exchange import Headers
+from mcpjig._serve.exchange import Headers, Stream
 
 # What is kept for a session that has no stream open.
 MAX_BACKLOG = 1_000
@@ -53,6 +53,8 @@ class Response:
         self.write(event(raw))
 
     def finish(self, raw: bytes, status: int) -> None:
+        if self._ended:
+            return
         if self._streams or (status == 200 and not raw):
             self.write(event(raw) if raw else b"")
         else:
@@ -116,7 +118,7 @@ class Response:
             self._news.set()
 
 
-class SessionStream:
+class SessionStream(Stream):
     """The outlet of a session: whichever event stream the client has open for it."""
 
     def __init__(self, on_cut: Callable[[], object]) -> None:
@@ -146,13 +148,6 @@ class SessionStream:
         else:
             self._backlog.append(raw)
 
-    def finish(self, raw: bytes, status: int) -> None:
-        if raw:
-            self.send(raw)
-
-    def refuse(self, status: int, body: bytes, headers: Headers) -> bool:
-        return False
-
     def cut(self, start: bytes = b"", *, crash: bool = False) -> None:
         if self.response:
             self.response.cut(start)
@@ -162,10 +157,16 @@ class SessionStream:
 class LegacyPost:
     """The outlet of a POST of HTTP+SSE: it is only accepted, and all else goes on the stream."""
 
-    def __init__(self, stream: SessionStream, response: Response) -> None:
+    def __init__(self, stream: SessionStream, response: Response, *, is_request: bool) -> None:
+        self._is_request = is_request
         self._stream = stream
         self._response = response
-        self.send, self.finish, self.refuse = stream.send, stream.finish, response.refuse
+        self.send, self.refuse = stream.send, response.refuse
+
+    def finish(self, raw: bytes, status: int) -> None:
+        """On the stream, an error without an id could not be told to be this message's."""
+        if self._is_request or status < 400 or not self.refuse(status, raw, {"Content-Type": JSON}):
+            self._stream.finish(raw, status)
 
     def cut(self, start: bytes = b"", *, crash: bool = False) -> None:
         self._stream.cut(start)

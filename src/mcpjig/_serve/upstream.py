@@ -3,8 +3,9 @@
 import asyncio
 import contextlib
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
+from urllib.parse import urlsplit
 
 from mcpjig._client.opening import TRY_LEGACY_SSE, connector
 from mcpjig._errors import Error, TransportError
@@ -18,14 +19,14 @@ from mcpjig._serve.peer import CANCELLED, LISTEN, Peer
 from mcpjig._transcript.events import Stderr
 from mcpjig._transcript.recorder import E, Recorder
 from mcpjig._transport.seam import Outgoing, Reply, Transport
-from mcpjig._transport.targets import Http, Target, secrets_of
+from mcpjig._transport.targets import Http, Target, headers_of, secrets_of
 
 START_TIMEOUT = 30.0
 # How long the next message waits for an HTTP server to accept a notification, so that both arrive
 # in order.
 ORDER_GRACE = 2.0
 
-_PASSED_UP = ("authorization", "mcp-protocol-version", "mcp-method", "mcp-name", "mcp-param-")
+_PASSED_UP = ("mcp-protocol-version", "mcp-method", "mcp-name", "mcp-param-")
 _PASSED_DOWN = ("Content-Type", "Retry-After", "WWW-Authenticate")
 
 
@@ -121,15 +122,18 @@ class Upstream:
     async def _send(self, outgoing: Outgoing) -> None:
         if self._failure:
             return self._fail(outgoing, self._failure)
+        exchange = self._waiting.get(outgoing)
         if self._must_connect:
-            await self._connect()
+            await self._connect(exchange)
         assert self._transport
         if self._agreed and not self._in_session:
             self._in_session = True
             await self._transport.begin_session({headers.VERSION: self._agreed})
-        exchange = self._waiting.get(outgoing)
-        if exchange is None and outgoing.ids:
+        if outgoing.settled.done():
             return None  # It was cancelled while it waited here.
+        hangs_up = self._transport.cancels_by_hanging_up and not self._in_session
+        if exchange and exchange.method == CANCELLED and hangs_up and not self._peer.shared:
+            return self.finish(outgoing)
         if exchange and self._recorder.transport == "http":
             outgoing.headers = self._headers(exchange)
         self._transport.send(outgoing)
@@ -137,10 +141,14 @@ class Upstream:
             await asyncio.wait([outgoing.settled], timeout=ORDER_GRACE)
         return None
 
-    async def _connect(self) -> None:
+    async def _connect(self, first: Exchange | None) -> None:
         if self._transport:
             await self._transport.close()
-        connect = connector(self._server.target, legacy_sse=self._legacy_sse)
+        target = self._server.target
+        if isinstance(target, Http) and first and not self._peer.shared:
+            # A session's own streams need the client's token too.
+            target = replace(target, headers={**target.headers, **self._credentials(first)})
+        connect = connector(target, legacy_sse=self._legacy_sse)
         self._transport, self._must_connect = connect(self._recorder, self), False
         try:
             await asyncio.wait_for(self._transport.open(), START_TIMEOUT)
@@ -151,6 +159,7 @@ class Upstream:
         """The client's own, or those that it would have sent over Streamable HTTP."""
         given = (exchange.headers or {}).items()
         passed = {name: value for name, value in given if name.lower().startswith(_PASSED_UP)}
+        passed |= self._credentials(exchange)
         if self._peer.transport == "http" or not manners.is_stateless(exchange):
             return passed
         params = exchange.params
@@ -160,6 +169,15 @@ class Upstream:
             schema = dig(self._server.tools.get(str(params.get("name"))), "inputSchema")
             passed |= headers.mirrored_arguments(schema, object_at(params, "arguments"))
         return passed
+
+    def _credentials(self, exchange: Exchange) -> dict[str, str]:
+        """The client's, unless the proxy was given its own."""
+        target, given = self._server.target, (exchange.headers or {}).get("Authorization")
+        assert isinstance(target, Http)
+        has_own = (
+            "authorization" in map(str.lower, headers_of(target)) or urlsplit(target.url).username
+        )
+        return {"Authorization": given} if given and not has_own else {}
 
     def _abandon(self, outgoing: Outgoing) -> None:
         if not self._settle(outgoing) or not self._transport or self._closing:

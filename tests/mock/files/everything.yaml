@@ -1,4 +1,4 @@
-# Every key of format 1. Later versions must still open this file and answer as its tests say.
+# A file of format 1. Later versions must still open it, and answer as its tests say.
 format: 1
 name: directory
 version: "2.1"
@@ -7,7 +7,8 @@ page_size: 4
 seed: 7
 
 anchors:
-  - &by_id {type: object, properties: {id: {type: integer}}, required: [id]}
+  - &by_id {type: object, properties: {id: {type: integer, description: Whose.}}, required: [id]}
+  - &pixel iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4z8AAAAMBAQDJ/pLvAAAAAElFTkSuQmCC
 
 state:
   last_id: 1
@@ -75,7 +76,7 @@ tools:
         delay: 0.01
         content:
           - Done.
-          - {type: image, data: aW1hZ2U=, mimeType: image/png}
+          - {type: image, data: *pixel, mimeType: image/png}
           - {type: audio, data: YXVkaW8=, mimeType: audio/wav}
           - {type: resource_link, uri: "users://1", name: Ada}
           - {type: resource, resource: {uri: "users://1", mimeType: text/plain, text: Ada}}
@@ -109,7 +110,8 @@ tools:
     description: Show what has happened.
     enabled: false
     replies:
-      - {disable: audit, text: "{{ state.log ?? [] }}"}
+      - {when: {last: true}, disable: audit, text: "{{ state.log }}"}
+      - text: "{{ state.log ?? [] }}"
 
 resources:
   - uri: directory://readme
@@ -120,7 +122,7 @@ resources:
   - uri: directory://logo
     description: A picture.
     mimeType: image/png
-    blob: aW1hZ2U=
+    blob: *pixel
 
 resourceTemplates:
   - uriTemplate: users://{id}

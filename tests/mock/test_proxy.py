@@ -1,0 +1,171 @@
+import asyncio
+import concurrent.futures
+import contextlib
+import socket
+import subprocess
+import sys
+
+import pytest
+from peers.catalogue import PEERS
+
+from mcpjig import Client, Fault, Http, MockServer, ProtocolError, RpcError, Stdio, SyncClient
+from mock.ways import ERAS, LATEST_HANDSHAKE, MCPJIG, STATELESS, listening, run
+from mock.wire import initialize, lines, post, stateless
+
+# Answers each line with odd spacing, a repeated key, NaN, bad UTF-8, and the line itself.
+ECHO = r"""
+import sys
+print("starting", file=sys.stderr)
+for line in sys.stdin.buffer:
+    start = b'{ "id" : 1,"jsonrpc":"2.0", "result":{"a":1.50,"a":NaN,"b":"\xff\\u00e9","sent":'
+    sys.stdout.buffer.write(start + line.rstrip() + b"}}\n")
+    sys.stdout.buffer.flush()
+"""
+ODD_REQUEST = b'{"method":"server/discover" ,"id":1,  "jsonrpc":"2.0","params":{"n":1E0}}'
+
+
+@contextlib.contextmanager
+def proxied(front, *words):
+    if front == "stdio":
+        yield Stdio([*MCPJIG, "proxy", *words])
+    else:
+        with listening("proxy", *words) as url:
+            yield url if front == "http" else url.replace("/mcp", "/sse")
+
+
+def behind(mock, back):
+    return {"stdio": ["--", *mock.command], "http": [mock.url], "sse": [mock.sse_url]}[back]
+
+
+def test_bytes_pass_untouched():
+    server = [sys.executable, "-c", ECHO]
+    given = {"input": ODD_REQUEST + b"\n", "capture_output": True, "check": True}
+    direct = subprocess.run(server, **given)
+    through = subprocess.run([*MCPJIG, "proxy", "--", *server], **given)
+    assert ODD_REQUEST in direct.stdout
+    assert (through.stdout, through.stderr) == (direct.stdout, direct.stderr)
+    with listening("proxy", "--", *server) as url:
+        assert post(url, ODD_REQUEST, {"Mcp-Method": "server/discover"}).raw == direct.stdout[:-1]
+
+
+@pytest.mark.parametrize("back", ["stdio", "http", "sse"])
+@pytest.mark.parametrize("front", ["stdio", "http", "sse"])
+async def test_any_transport_to_any_other(directory, front, back):
+    faults = ["--fault", "rpc_error,tool=count,nth=1", "--fault", "invalid_result,tool=get_user"]
+    with proxied(front, *faults, *behind(directory, back)) as proxy:
+        for revision in [LATEST_HANDSHAKE] if "sse" in (front, back) else ERAS:
+            directory.reset()
+            async with (
+                Client(proxy, revision=revision, elicitation={"why": "asked"}) as client,
+                client.listen(tools_list_changed=True) as changes,
+            ):
+                await client.list_tools()
+                if front == "stdio" or revision == LATEST_HANDSHAKE:
+                    with pytest.raises(RpcError, match="Injected"):
+                        await client.call_tool("count")
+                assert (await client.call_tool("count")).data == 1
+                with pytest.raises(ProtocolError, match="outputSchema"):
+                    await client.call_tool("get_user", {"id": 1})
+                assert not (await client.call_tool("forecast", {"city": "Bodø"})).is_error
+                await client.call_tool("export")
+                export = await client.call_tool("export")
+                assert (len(export.progress), len(export.logs)) == (2, 2)
+                assert (await client.call_tool("delete_user", {"id": 1})).text == "Deleted: asked"
+                await client.call_tool("log_in")
+                assert (await changes.next()).method == "notifications/tools/list_changed"
+            assert directory.tools["count"].call_count == 1
+            directory.verify()
+
+
+@pytest.mark.parametrize(
+    ("front", "back"), [("stdio", "http"), ("http", "stdio"), ("http", "http")]
+)
+async def test_cancelling_reaches_the_server(mock, front, back):
+    began, stopped = concurrent.futures.Future(), concurrent.futures.Future()
+
+    @mock.tool
+    async def wait():
+        began.set_result(None)
+        try:
+            await asyncio.Event().wait()
+        finally:
+            stopped.set_result(True)
+
+    with proxied(front, *behind(mock, back)) as proxy:
+        async with Client(proxy, revision=STATELESS) as client, asyncio.timeout(20):
+            waiting = asyncio.create_task(client.call_tool("wait"))
+            await asyncio.wrap_future(began)
+            waiting.cancel()
+            assert await asyncio.wrap_future(stopped)
+
+
+def test_stateless_clients_with_the_same_id_share_one_pipe(mock):
+    mock.tool("echo").reply(delay=0.01, text="{{ args.n }}")
+
+    def echo(number):
+        response = post(url, stateless("tools/call", name="echo", arguments={"n": number}))
+        return response.json()["result"]["content"][0]["text"]
+
+    with (
+        listening("proxy", "--", *mock.command) as url,
+        concurrent.futures.ThreadPoolExecutor(8) as pool,
+    ):
+        assert list(pool.map(echo, range(16))) == [str(number) for number in range(16)]
+
+
+def test_http_refusals_and_tokens_pass_through():
+    with (
+        MockServer(
+            token="letmein", faults=[Fault("rate_limit", method="*", retry_after=9)]
+        ) as mock,
+        listening("proxy", mock.url) as url,
+    ):
+        refused = post(url, initialize())
+        assert (refused.status, refused.headers["WWW-Authenticate"]) == (401, "Bearer")
+        limited = post(url, stateless("tools/list"), {"Authorization": "Bearer letmein"})
+        assert (limited.status, limited.headers["Retry-After"]) == (429, "9")
+
+
+@pytest.mark.parametrize("back", ["http", "sse"])
+def test_a_clients_token_opens_the_servers_streams(back):
+    with (
+        MockServer(token="letmein") as mock,
+        listening("proxy", *behind(mock, back)) as url,
+        SyncClient(Http(url, token="letmein"), revision=LATEST_HANDSHAKE) as client,
+        client.listen(tools_list_changed=True) as changes,
+    ):
+        client.list_tools()
+        mock.tool("new")
+        assert changes.next().method == "notifications/tools/list_changed"
+
+
+def test_a_server_that_dies_is_started_again_for_the_next_request(directory):
+    directory.inject(Fault("crash", nth=1))
+    with listening("proxy", "--", *directory.command) as url:
+        statuses = [post(url, stateless("tools/call", name="count")).status for _ in range(2)]
+    assert statuses == [502, 200]
+
+
+def test_a_server_that_cannot_be_reached():
+    missing = run("proxy", "--", "no-such-server", stdin=lines(initialize()))
+    assert (missing.returncode, missing.stdout) == (3, "")
+    assert "no such command" in missing.stderr
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{deaf.getsockname()[1]}/mcp"
+        refused = run("proxy", url, stdin=lines(initialize()))
+    assert refused.returncode == 3 and "connection refused" in refused.stdout
+
+
+@pytest.mark.parametrize("name", ["mcp1", "fastmcp4", "typescript1"])
+def test_a_real_server_keeps_its_era(name):
+    (peer,) = (peer for peer in PEERS if peer.name == name)
+    server = peer.stdio(minimal=True)
+    variables = [f"--env={key}={value}" for key, value in server.env.items()]
+    with (
+        listening("proxy", "--fault", "tool_error,nth=1", *variables, "--", *server.command) as url,
+        SyncClient(url) as client,
+    ):
+        assert client.revision == peer.revisions[-1]
+        results = [client.call_tool("add", {"a": 2, "b": 3}) for _ in range(2)]
+    assert [result.text for result in results] == ["Injected tool error", "5"]
