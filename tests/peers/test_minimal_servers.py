@@ -2,7 +2,7 @@
 
 import pytest
 
-from mcpjig import SyncClient
+from mcpjig import check
 from peers.catalogue import PEERS
 
 each_sdk = pytest.mark.parametrize(
@@ -12,8 +12,9 @@ each_sdk = pytest.mark.parametrize(
 
 
 @each_sdk
-def test_it_offers_two_tools_and_nothing_else(sdk):
-    with SyncClient(sdk.stdio(minimal=True)) as client:
-        assert [tool.name for tool in client.list_tools()] == ["add", "greet"]
-        assert client.list_resources() == client.list_prompts() == []
-        assert client.call_tool("greet", {"name": "Bo"}).text == "Hello, Bo"
+def test_it_passes_check_and_is_blamed_for_nothing_that_its_sdk_does(sdk):
+    report = check(sdk.stdio(minimal=True), allow_all=True)
+
+    assert report.passed, report
+    assert "called 2 tools" in report.summary["Checked"]
+    assert [it for it in report.findings if it.level == "warning" and not it.sdk] == []
