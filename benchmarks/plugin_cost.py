@@ -2,9 +2,10 @@
 
 python benchmarks/plugin_cost.py
 
-Runs with and without the plugin take turns, with no other plugin. Each reports the CPU time that
-it has used when its test begins, and the figure is the median difference between neighbours.
-Exits 1 if the target is missed.
+pytest and mcpjig are installed with pip into temporary folders, since pytest also reads the list
+of a plugin's files. Runs with and without mcpjig's folder take turns, and each reports the CPU time
+that it has used when its test begins. Other work on the machine only ever adds to that, so the
+figure is the mean of the fastest tenth. Exits 1 if the target is missed.
 """
 
 import os
@@ -16,41 +17,50 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-ROUNDS = 61
+ROOT = Path(__file__).resolve().parents[1]
+ROUNDS = 100
 TARGET_MS = 10
 TEST = """
-import time
+import sys, time
 
 def test_unrelated():
-    print("cpu", time.process_time())
+    print(time.process_time(), "mcpjig" in sys.modules)
 """
 
 
-def milliseconds(folder, *arguments):
+def install(folder, *arguments):
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+    subprocess.run([*pip, "--root-user-action=ignore", "--target", folder, *arguments], check=True)
+
+
+def milliseconds(folder, extra):
+    path = os.pathsep.join(str(folder / name) for name in ("pytest", extra))
     printed = subprocess.check_output(
-        [sys.executable, "-m", "pytest", "-q", "-s", *arguments],
-        cwd=folder,
-        env=os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONDONTWRITEBYTECODE": ""},
+        [sys.executable, "-S", "-m", "pytest", "-q", "-s"],
+        cwd=folder / "project",
+        env=os.environ | {"PYTHONPATH": path, "PYTHONDONTWRITEBYTECODE": ""},
         text=True,
     )
-    return 1000 * float(printed.split()[1])
+    seconds, loaded = printed.split()[:2]
+    assert loaded == str(extra == "mcpjig")
+    return 1000 * float(seconds)
 
 
 def main():
     print(f"Python {platform.python_version()}, pytest {version('pytest')}, {os.cpu_count()} CPUs")
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "test_unrelated.py").write_text(TEST, encoding="utf-8")
-        milliseconds(folder, "-p", "mcpjig")  # Fills the bytecode caches.
-        # Naming a plugin makes pytest search the entry points, so the other side names one too.
-        pairs = [
-            (milliseconds(folder, "-p", "stat"), milliseconds(folder, "-p", "mcpjig"))
-            for _ in range(ROUNDS)
-        ]
-    lower, cost, upper = statistics.quantiles((ours - bare for bare, ours in pairs), n=4)
-    print(f"without the plugin  {statistics.median(bare for bare, _ in pairs):6.1f} ms")
-    print(f"the plugin adds     {cost:6.1f} ms   (quartiles {lower:.1f} and {upper:.1f})")
-    print(f"target: at most {TARGET_MS} ms")
-    return cost > TARGET_MS
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        install(folder / "pytest", f"pytest=={version('pytest')}")
+        install(folder / "mcpjig", "--no-deps", ROOT)
+        for name in ("nothing", "project"):
+            (folder / name).mkdir()
+        (folder / "project/test_unrelated.py").write_text(TEST, encoding="utf-8")
+        rounds = [[milliseconds(folder, it) for it in ("nothing", "mcpjig")] for _ in range(ROUNDS)]
+    bare, ours = (statistics.mean(sorted(it)[: ROUNDS // 10]) for it in zip(*rounds, strict=True))
+    print(f"without the plugin {bare:6.1f} ms")
+    print(f"with it            {ours:6.1f} ms")
+    print(f"it adds            {ours - bare:6.1f} ms, and the target is at most {TARGET_MS} ms")
+    return ours - bare > TARGET_MS
 
 
 if __name__ == "__main__":

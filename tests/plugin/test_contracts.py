@@ -72,8 +72,9 @@ def test_check_runs_as_one_test_a_rule_and_calls_only_what_is_allowed(project):
 
 def test_a_check_that_cannot_run_fails_once(project):
     project.write("mcpjig.toml", '[servers.gone]\ncommand = ["no-such-program"]')
+    project.tests("def test_other(): pass")
 
-    run = project.run("--jig-check")
+    run = project.run("--jig-check", "-k", "jig_check")
 
     assert run.outcomes.pop("conclusive") == "FAILED"
     assert set(run.outcomes.values()) == {"SKIPPED"}

@@ -41,6 +41,7 @@ class _Check(pytest.Collector):
         super().__init__(**node)
         self._settings = settings
         self._outcome: Report | Error | None = None
+        self.extra_keyword_matches.add("jig_check")
         if self.config.pluginmanager.hasplugin("xdist"):
             self.add_marker(pytest.mark.xdist_group(f"jig-check-{self.name}"))
 
