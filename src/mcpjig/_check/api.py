@@ -20,6 +20,7 @@ from mcpjig._errors import UsageError
 from mcpjig._protocol import revisions as known_revisions
 from mcpjig._protocol.quoting import counted
 from mcpjig._report.model import LEVELS, Case, Level, Report
+from mcpjig._rules.judging import DEFINITION_RULES
 from mcpjig._rules.selection import Selection
 from mcpjig._rules.sightings import findings
 from mcpjig._transport.targets import as_target, describe
@@ -99,7 +100,10 @@ def _report(
     uncalled = {case.name for case in loose_ends}
 
     def was_tested(entry: baselines.Entry) -> bool:
-        return entry.rule in tested and f"calls of {entry.subject}" not in uncalled
+        needs_no_call = any(rule.id == entry.rule for rule in DEFINITION_RULES)
+        return entry.rule in tested and (
+            needs_no_call or f"calls of {entry.subject}" not in uncalled
+        )
 
     conclusive = all(case.status != "inconclusive" for case in [*ran, *loose_ends])
     if save_to and accepted is not None and conclusive:

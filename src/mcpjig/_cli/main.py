@@ -56,5 +56,14 @@ def main(context: click.Context) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    # Exiting by an exception closes each connection in good order on the way out.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    signal.signal(signal.SIGTERM, _exit_in_good_order)
+
+
+def _exit_in_good_order(number: int, _: object) -> None:
+    """Exit by an exception, between two steps of the event loop, so that each server is closed."""
+    import asyncio
+
+    try:
+        asyncio.get_running_loop().call_soon_threadsafe(sys.exit, 128 + number)
+    except RuntimeError:
+        sys.exit(128 + number)

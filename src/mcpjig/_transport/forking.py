@@ -121,7 +121,8 @@ class _Parent:
                 **SPAWN_OPTIONS,
             )
             on_failure.pop_all()
-        self._tree = ProcessTree(self._process.pid, marker)
+        self._tree = ProcessTree(marker)
+        self._tree.adopt(self._process.pid)
         self._printed = {1: b"", 2: b""}
 
     async def fork(

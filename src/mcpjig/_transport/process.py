@@ -46,6 +46,14 @@ class Process(asyncio.SubprocessProtocol):
 
     async def start(self, target: Stdio) -> None:
         self._recorder.process_began = self._recorder.count
+        self._tree = ProcessTree(self._marker)
+        try:
+            await self._spawn(target)
+        except BaseException:
+            self._tree.kill()
+            raise
+
+    async def _spawn(self, target: Stdio) -> None:
         program, *arguments = words_of(target)
         environment = environment_of(target) | {MARKER: self._marker}
         if isinstance(target, Launched) and await target.launch(self, target, environment):
@@ -89,7 +97,7 @@ class Process(asyncio.SubprocessProtocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._child = cast(asyncio.SubprocessTransport, transport)
         self._stdin = cast(asyncio.WriteTransport, self._child.get_pipe_transport(0))
-        self._tree = ProcessTree(self._child.get_pid(), self._marker)
+        self._tree.adopt(self._child.get_pid())
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         if fd == 1:

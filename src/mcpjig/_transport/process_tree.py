@@ -13,27 +13,36 @@ MARKER = "MCPJIG_SERVER_ID"
 if sys.platform != "win32":
     SPAWN_OPTIONS: dict[str, Any] = {"start_new_session": True}
 
-    # `read` returns when we write a line, or when our death closes the pipe.
+    # The second `read` returns when we write a line, or when our death closes the pipe.
     _WATCHDOG = """
+        read -r group
         read -r _
-        kill -s KILL -- "-$1"
-        for file in $(grep -lsF -e "$2" /proc/[0-9]*/environ); do
+        [ -z "$group" ] || kill -s KILL -- "-$group"
+        for file in $(grep -lsF -e "$1" /proc/[0-9]*/environ); do
             pid=${file#/proc/}
             kill -s KILL "${pid%/environ}"
         done
     """
 
     class ProcessTree:
-        def __init__(self, pid: int, marker: str) -> None:
-            self._group = pid
+        """Made before the child starts, so that at no moment it runs unguarded."""
+
+        def __init__(self, marker: str) -> None:
             self._watchdog = subprocess.Popen(
-                ["/bin/sh", "-c", _WATCHDOG, "mcpjig-watchdog", str(pid), f"{MARKER}={marker}"],
+                ["/bin/sh", "-c", _WATCHDOG, "mcpjig-watchdog", f"{MARKER}={marker}"],
+                bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 env={"PATH": os.defpath},
                 start_new_session=True,
             )
+
+        def adopt(self, pid: int) -> None:
+            assert self._watchdog.stdin
+            self._group = pid
+            with contextlib.suppress(OSError, ValueError):
+                self._watchdog.stdin.write(b"%d\n" % pid)
 
         def terminate(self) -> None:
             with contextlib.suppress(ProcessLookupError, PermissionError):
@@ -43,7 +52,7 @@ if sys.platform != "win32":
             """Blocks for the few milliseconds that it takes, so that nothing can cancel it."""
             if self._watchdog.returncode is None:
                 with contextlib.suppress(subprocess.TimeoutExpired, ValueError):
-                    self._watchdog.communicate(b"\n", timeout=5)
+                    self._watchdog.communicate(b"\n\n", timeout=5)
 
 else:
     import ctypes
@@ -72,8 +81,7 @@ else:
     class ProcessTree:
         """A job object, whose processes Windows ends when its last handle closes."""
 
-        def __init__(self, pid: int, marker: str) -> None:
-            self._pid = pid
+        def __init__(self, marker: str) -> None:
             self._kernel = kernel = ctypes.WinDLL("kernel32")
             kernel.CreateJobObjectW.restype = kernel.OpenProcess.restype = wintypes.HANDLE
             self._job = wintypes.HANDLE(kernel.CreateJobObjectW(None, None))
@@ -81,6 +89,9 @@ else:
             kernel.SetInformationJobObject(
                 self._job, _EXTENDED_LIMIT_INFORMATION, ctypes.byref(limits), ctypes.sizeof(limits)
             )
+
+        def adopt(self, pid: int) -> None:
+            self._pid, kernel = pid, self._kernel
             process = wintypes.HANDLE(kernel.OpenProcess(_SET_QUOTA_AND_TERMINATE, False, pid))
             kernel.AssignProcessToJobObject(self._job, process)
             kernel.CloseHandle(process)
