@@ -119,6 +119,7 @@ async def unknown_version(server: Prober) -> AsyncIterator[Problem]:
     "discover/missing",
     "error",
     revisions=HANDSHAKE,
+    transports=("stdio", "http", "memory"),
     spec="https://modelcontextprotocol.io/specification/2026-07-28/server/discover",
     fix="Implement server/discover, and list the stateless version in its supportedVersions.",
 )
