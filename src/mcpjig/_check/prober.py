@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import time
+import time
 from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING, Any, cast
 
@@ -49,12 +50,21 @@ class Prober:
         self.witness: Any = None
         self.sent = 0
         """The number of what was sent last."""
+        self._watched_until = 0.0
         self.sdk = ""
         """Which SDKs are known not to survive this probe."""
         self.expects_error = False
         """Whether what it sends is meant to fail, so that a bare HTTP 4xx is nearly right."""
         self.expects_403 = False
         """Whether that status is a refusal like any other, and not a sign of a gateway."""
+
+    def watch_for(self, seconds: float) -> None:
+        """Say that what was sent may still kill the server for so long."""
+        self._watched_until = time.monotonic() + seconds
+
+    async def see_out(self) -> None:
+        if (left := self._watched_until - time.monotonic()) > 0:
+            await asyncio.wait([self.session.connection.lost], timeout=left)
 
     def require(self, condition: object, otherwise: str) -> None:
         if not condition:

@@ -176,6 +176,9 @@ class Runner:
             finally:
                 if (prober.session, prober.sent) != before or (job.failure and not job.sender):
                     job.sender = attempt
+            # Later probes use the wait, until a death makes it matter which one is to blame.
+            if self._deaths or probe is job.probes[-1]:
+                await prober.see_out()
 
     def _prober_for(self, job: _Job) -> Prober:
         if job.tool is None:

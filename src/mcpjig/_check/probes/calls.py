@@ -139,53 +139,6 @@ async def garbled_text(trial: Trial) -> AsyncIterator[Problem]:
             )
 
 
-def _partner(trial: Trial) -> tuple[Trial, Tried] | None:
-    """A call that was answered differently: of this tool if there is one, else the quickest."""
-    own = [(trial, tried) for tried in trial.valid if tried.arguments != trial.first.arguments]
-    others = [
-        (other, other.valid[0]) for other in trial.others if other.valid and other is not trial
-    ]
-    others.sort(key=lambda pair: pair[1].seconds)
-    return next((it for it in own + others if it[1].substance != trial.first.substance), None)
-
-
-@tool_probe(
-    "tools/calls-mixed-up",
-    "error",
-    spec="basic#responses",
-    fix="Keep a call's arguments and result in local variables, not on a shared object.",
-)
-async def calls_mixed_up(trial: Trial) -> AsyncIterator[Problem]:
-    """When two calls overlap, one gets the other's result.
-
-    Models call tools in parallel. It counts only if it happens twice, and if both calls get their
-    own results again and again when they are made alone, as those of a random tool would not.
-    """
-    partner = _partner(trial)
-    trial.require(partner, "No two calls had different results to tell apart.")
-    assert partner
-    in_turn = trial.first.seconds + partner[1].seconds
-    trial.require(in_turn < trial.session.timeout / 2, "Two calls might not fit in one deadline.")
-    other = Trial(trial.visit, partner[0].tool, [])
-    calls = ((trial, trial.first), (other, partner[1]))
-    what = "a call that overlapped with another"
-    for _ in range(2):
-        got = await asyncio.gather(*(it.call(alone.arguments, what) for it, alone in calls))
-        swapped = [got[i] for i in (0, 1) if got[i].substance == calls[1 - i][1].substance]
-        if not swapped:
-            return
-    for caller, alone in calls:
-        for _ in range(_REPEATS if in_turn < 1 else 1):
-            if (await caller.call(alone.arguments, "a valid call")).substance != alone.substance:
-                return
-    yield wrong(
-        swapped[0].reply,
-        "When two calls overlapped, one got the result of the other.",
-        expected="the result that the same call gets alone",
-        got=excerpt(swapped[0].text) or str(swapped[0].reply),
-    )
-
-
 async def _start_running(trial: Trial, what: str) -> Outgoing:
     call = trial.start(trial.first.arguments, what)
     await asyncio.wait([call.settled], timeout=min(trial.seconds / 4, _SLOW))
@@ -282,8 +235,54 @@ async def running_call(trial: Trial) -> None:
     trial.require(trial.seconds >= _SLOW_WITH_PROGRESS, "The tool is too quick to cancel.")
     trial.require(not trial.visit.harms.blames(cancel_not_survived), "It survives no cancellation.")
     trial.sdk = "Version 1 of the mcp package dies if the call ends just as it is cancelled."
-    connection = trial.session.connection
-    connection.abandon(await _start_running(trial, "cancelling a running call"))
+    trial.session.connection.abandon(await _start_running(trial, "cancelling a running call"))
     # Many servers fail only when the cancelled work comes to its end, of which no message tells.
-    await asyncio.wait([connection.lost], timeout=trial.seconds)
+    trial.watch_for(trial.seconds)
     await trial.visit.pulse()
+
+
+def _partner(trial: Trial) -> tuple[Trial, Tried] | None:
+    """A call that was answered differently: of this tool if there is one, else the quickest."""
+    own = [(trial, tried) for tried in trial.valid if tried.arguments != trial.first.arguments]
+    others = [
+        (other, other.valid[0]) for other in trial.others if other.valid and other is not trial
+    ]
+    others.sort(key=lambda pair: pair[1].seconds)
+    return next((it for it in own + others if it[1].substance != trial.first.substance), None)
+
+
+@tool_probe(
+    "tools/calls-mixed-up",
+    "error",
+    spec="basic#responses",
+    fix="Keep a call's arguments and result in local variables, not on a shared object.",
+)
+async def calls_mixed_up(trial: Trial) -> AsyncIterator[Problem]:
+    """When two calls overlap, one gets the other's result.
+
+    Models call tools in parallel. It counts only if it happens twice, and if both calls get their
+    own results again and again when they are made alone, as those of a random tool would not.
+    """
+    partner = _partner(trial)
+    trial.require(partner, "No two calls had different results to tell apart.")
+    assert partner
+    in_turn = trial.first.seconds + partner[1].seconds
+    trial.require(in_turn < trial.session.timeout / 2, "Two calls might not fit in one deadline.")
+    other = Trial(trial.visit, partner[0].tool, [])
+    calls = ((trial, trial.first), (other, partner[1]))
+    what = "a call that overlapped with another"
+    for _ in range(2):
+        got = await asyncio.gather(*(it.call(alone.arguments, what) for it, alone in calls))
+        swapped = [got[i] for i in (0, 1) if got[i].substance == calls[1 - i][1].substance]
+        if not swapped:
+            return
+    for caller, alone in calls:
+        for _ in range(_REPEATS if in_turn < 1 else 1):
+            if (await caller.call(alone.arguments, "a valid call")).substance != alone.substance:
+                return
+    yield wrong(
+        swapped[0].reply,
+        "When two calls overlapped, one got the result of the other.",
+        expected="the result that the same call gets alone",
+        got=excerpt(swapped[0].text) or str(swapped[0].reply),
+    )
