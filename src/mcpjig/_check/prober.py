@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import time
-import time
 from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING, Any, cast
 

@@ -1,12 +1,17 @@
 """Which probes are sent, given the rules that were selected."""
 
 from mcpjig._check.probe import Probe
-from mcpjig._check.probes.calls import crash_or_hang
+from mcpjig._check.probes.calls import cancel_not_survived, crash_or_hang
+from mcpjig._check.probes.features import not_acknowledged
 from mcpjig._check.probes.lifecycle import client_without_capabilities, undeclared
-from mcpjig._check.probes.survey import endless, list_templates
-from mcpjig._rules.judging import DEFINITION_RULES, TRAFFIC_RULES
+from mcpjig._check.probes.survey import list_templates
+from mcpjig._rules.judging import TRAFFIC_RULES
 from mcpjig._rules.rule import Rule
 from mcpjig._rules.selection import Selection
+
+# They complete the survey, which every other rule rests on.
+_LISTING = (list_templates, undeclared)
+_BUILT_ON = {crash_or_hang: [client_without_capabilities], not_acknowledged: [cancel_not_survived]}
 
 
 def is_sent(probe: Probe, selection: Selection, subject: str = "") -> bool:
@@ -17,13 +22,9 @@ def is_sent(probe: Probe, selection: Selection, subject: str = "") -> bool:
 
     if probe.stage == "survey" or holds(probe, selection):
         return True
-    not_ignored = holds(probe, Selection(ignore=selection.ignore))
-    return not_ignored and any(holds(rule, selection) for rule in _readers(probe))
+    needed = probe in _LISTING or any(holds(rule, selection) for rule in _readers(probe))
+    return needed and holds(probe, Selection(ignore=selection.ignore))
 
 
 def _readers(probe: Probe) -> tuple[Rule, ...]:
-    if probe in (list_templates, undeclared):
-        return (*TRAFFIC_RULES, *DEFINITION_RULES, endless)
-    if probe is crash_or_hang:
-        return (*TRAFFIC_RULES, client_without_capabilities)
-    return () if probe.stage == "malformed" else TRAFFIC_RULES
+    return () if probe.stage == "malformed" else (*TRAFFIC_RULES, *_BUILT_ON.get(probe, ()))
