@@ -80,22 +80,24 @@ def judge_tour(tour: Tour) -> Verdicts:
     return verdicts
 
 
-def _traffic_of(opening: Opening) -> Traffic:
-    recorder = opening.session.recorder
+def _revision_of(opening: Opening) -> Revision:
+    """The one that it agreed on, or else the last that it offered."""
     handshake = [revision for revision in opening.wanted if not revision.stateless]
-    return Traffic(recorder, opening.revision or (handshake or opening.wanted)[-1])
+    return opening.revision or (handshake or opening.wanted)[-1]
+
+
+def _traffic_of(opening: Opening) -> Traffic:
+    return Traffic(opening.session.recorder, _revision_of(opening))
 
 
 def _judge_opening(opening: Opening, tour: Tour, verdicts: Verdicts) -> None:
-    traffic = None
     for rule in OPENING_RULES:
         if rule.looks_at(opening, tour.openings):
             problems = list(rule.logic(opening, tour.openings))
             if problems or opening.revision:
-                traffic = traffic or _traffic_of(opening)
-                verdicts.note(rule, traffic.revision, "passed")
-                for problem in problems:
-                    verdicts.add(rule, problem, traffic)
+                verdicts.note(rule, _revision_of(opening), "passed")
+            for problem in problems:
+                verdicts.add(rule, problem, _traffic_of(opening))
 
 
 def _judge_visit(visit: Visit, runner: Runner, verdicts: Verdicts) -> None:
