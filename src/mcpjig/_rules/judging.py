@@ -13,16 +13,22 @@ from mcpjig._rules.traffic_rules import (
     content,
     http,
     jsonrpc,
-    notifications,
+    logs,
+    progress,
     shapes,
     stdio,
+    subscriptions,
     tasks,
     tool_results,
 )
 from mcpjig._transcript.recorder import Recorder
 
 TRAFFIC_RULES = rules_in(
-    (stdio, jsonrpc, http, shapes, content, tool_results, notifications, asking, tasks), TrafficRule
+    (
+        *(stdio, jsonrpc, http, shapes, content, tool_results),
+        *(progress, logs, subscriptions, asking, tasks),
+    ),
+    TrafficRule,
 )
 DEFINITION_RULES = rules_in((validity, portability, strict_modes, model), TrafficRule)
 

@@ -1,43 +1,82 @@
 """Telling apart the reasons why something that a server sent is no message."""
 
+import json
 import re
 from typing import Literal
 
+from mcpjig._protocol.headers import JSON
 from mcpjig._rules.sites import Said
 from mcpjig._rules.traffic import Traffic
 
 Cause = Literal["text", "blank", "broken", "bare", "length-prefix", "multi-line"]
 
 _LENGTH_PREFIX = re.compile(rb"content-length:\s*\d+\s*$", re.IGNORECASE)
-_MESSAGE_START = re.compile(rb"""\s*[{\[].*["']jsonrpc["']\s*:""", re.DOTALL)
+_MESSAGE_START = re.compile(rb"""\s*[{\[].*(["'])jsonrpc["']\s*:""", re.DOTALL)
 _JSONRPC_MEMBER_ALONE = re.compile(rb'\s*"jsonrpc"\s*:')
+_EVENT_START = re.compile(rb"\s*(?:event|data|id|retry|):")
+_LOG_KEYS = {"level", "levelname", "severity", "msg", "time", "timestamp"}
 
 
 def noise_with_causes(traffic: Traffic) -> list[tuple[Said, Cause]]:
     """Where the framing is wrong, every line is a symptom, so only the first is given."""
-    if traffic.transport == "stdio":
-        for said in traffic.noise:
-            if _LENGTH_PREFIX.match(said.event.raw):
-                return [(said, "length-prefix")]
-            if _JSONRPC_MEMBER_ALONE.match(said.event.raw):
-                return [(said, "multi-line")]
-    unanswered = [exchange for exchange in traffic.exchanges if exchange.response is None]
-    first_unanswered = unanswered[0].request.number if unanswered else traffic.recorder.count
-    return [
-        (said, _cause(said, traffic, may_be_reply=said.number > first_unanswered))
-        for said in traffic.noise
-        # The refusal of an invalid HTTP request may take any form.
-        if not (said.during and said.during.provoking)
-    ]
-
-
-def _cause(said: Said, traffic: Traffic, *, may_be_reply: bool) -> Cause:
-    raw = said.event.raw
-    unreadable = said.value is None and bool(said.event.decoded.flaws)
     if traffic.transport != "stdio":
-        return "broken" if unreadable else "bare"
+        # The refusal of an invalid HTTP request may take any form.
+        return [
+            (said, "broken" if _is_unreadable(said) else "bare")
+            for said in traffic.noise
+            if not ((said.during and said.during.provoking) or is_mislabelled(said, traffic))
+        ]
+    unanswered = (
+        exchange.request.number
+        for exchange in traffic.all_exchanges
+        if not (exchange.response or exchange.request.event.invalid)
+        and exchange.method != "subscriptions/listen"
+    )
+    first_unanswered = next(unanswered, traffic.recorder.count)
+    causes = [
+        (said, _cause_on_stdout(said, may_be_reply=said.number > first_unanswered))
+        for said in traffic.noise
+    ]
+    for said, cause in causes:
+        if cause in ("length-prefix", "multi-line"):
+            return [(said, cause)]
+    broken = next((index for index, (_, cause) in enumerate(causes) if cause == "broken"), None)
+    if broken is not None and _is_cut_by_newlines(traffic.noise[broken:]):
+        return [(traffic.noise[broken], "multi-line")]
+    return causes
+
+
+def _is_unreadable(said: Said) -> bool:
+    return said.value is None and bool(said.event.decoded.flaws)
+
+
+def is_mislabelled(said: Said, traffic: Traffic) -> bool:
+    """Whether it is a body of server-sent events that was labelled, and so read, as JSON."""
+    stream = traffic.stream_of(said)
+    return bool(stream and stream.media_type == JSON and _EVENT_START.match(said.event.raw))
+
+
+def _cause_on_stdout(said: Said, *, may_be_reply: bool) -> Cause:
+    """What looks like a botched reply is a debug print if the real one came too."""
+    raw = said.event.raw
     if not raw.strip():
         return "blank"
-    if unreadable and _MESSAGE_START.match(raw[:100] + raw[-100:]):
-        return "broken"
-    return "bare" if may_be_reply and isinstance(said.value, dict) else "text"
+    if _LENGTH_PREFIX.match(raw):
+        return "length-prefix"
+    if may_be_reply and _JSONRPC_MEMBER_ALONE.match(raw):
+        return "multi-line"
+    if _is_unreadable(said) and (start := _MESSAGE_START.match(raw[:100] + raw[-100:])):
+        return "broken" if may_be_reply or start[1] == b'"' else "text"
+    is_object = isinstance(said.value, dict)
+    return "bare" if may_be_reply and is_object and not said.value.keys() & _LOG_KEYS else "text"
+
+
+def _is_cut_by_newlines(lines: list[Said]) -> bool:
+    """Whether the first line begins a JSON value that a later one ends."""
+    text = b"\n".join(event.raw for event in dict.fromkeys(it.event for it in lines))
+    joined = text.decode(errors="replace")
+    try:
+        _, end = json.JSONDecoder(strict=False).raw_decode(joined)
+    except (ValueError, RecursionError):
+        return False
+    return "\n" in joined[:end]

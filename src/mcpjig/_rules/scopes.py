@@ -1,21 +1,30 @@
 """The scopes that several rules share."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from mcpjig._protocol.jsonrpc import Object, dig, object_at
 from mcpjig._protocol.listings import KINDS, TOOLS, Listed
+from mcpjig._protocol.shapes import server_may_send
 from mcpjig._rules.rule import Scope
 from mcpjig._rules.sites import Definition, Exchange, Listing, Said, Site
 from mcpjig._rules.traffic import Traffic
 
 CONNECTION: Scope[Traffic] = Scope("connection", lambda traffic: [traffic])
-MESSAGES: Scope[Said] = Scope("message", lambda traffic: traffic.heard)
-RESULTS: Scope[Exchange] = Scope("result", lambda t: (e for e in t.exchanges if e.result))
+ANSWERED: Scope[Exchange] = Scope("reply", lambda t: (e for e in t.exchanges if e.response))
+UNPROMPTED: Scope[Said] = Scope(
+    "notification or request from the server", lambda t: [*t.notifications, *t.server_requests]
+)
+RESULTS: Scope[Exchange] = Scope("result", lambda t: (e for e in t.exchanges if e.has_result))
 ERRORS: Scope[Exchange] = Scope("error", lambda t: (e for e in t.exchanges if e.error))
 DEFINITIONS: Scope[Definition] = Scope(
     "definition", lambda traffic: (found for kind in KINDS for found in traffic.definitions[kind])
 )
+
+
+def whole(noun: str, present: Callable[[Traffic], object]) -> Scope[Traffic]:
+    """For a rule that compares messages: the connection, if it has any of them."""
+    return Scope(noun, lambda traffic: [traffic] if present(traffic) else [])
 
 
 def notifications(noun: str, *methods: str) -> Scope[Said]:
@@ -86,7 +95,8 @@ class Ask:
 def asks(traffic: Traffic) -> Iterator[Ask]:
     if not traffic.revision.stateless:
         for said in traffic.server_requests:
-            yield Ask(said.method, said.params, said.during, said.site)
+            if server_may_send(traffic.revision, said.method):
+                yield Ask(said.method, said.params, said.during, said.site)
         return
     for exchange in traffic.exchanges:
         for key, asked in object_at(exchange.result, "inputRequests").items():

@@ -1,7 +1,7 @@
 """The things in a transcript that rules look at, and where each of them stands."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 from mcpjig._protocol import headers
@@ -39,6 +39,23 @@ class Site:
 class Located(Protocol):
     @property
     def site(self) -> Site: ...
+
+
+@dataclass(frozen=True)
+class Part:
+    """An object inside a message."""
+
+    value: Object
+    holder: Located
+    path: tuple[str | int, ...] = ()
+
+    def inner(self, value: Object, *path: str | int) -> "Part":
+        return Part(value, self.holder, (*self.path, *path))
+
+    @property
+    def site(self) -> Site:
+        site = self.holder.site
+        return replace(site, path=(*site.path, *self.path))
 
 
 @dataclass(eq=False)
@@ -82,8 +99,8 @@ class Exchange:
     response: Said | None = None
     gave_up: GaveUp | None = None
     http: "list[HttpExchange]" = field(default_factory=list)
-    violations: list[Violation] | None = None
-    """Of its result's shape, once a rule has asked for them."""
+    violations: dict[object, list[Violation]] | None = None
+    """Of its result's shape, by topic, once a rule has asked for them."""
 
     @property
     def id(self) -> Any:
@@ -110,6 +127,11 @@ class Exchange:
         return object_at(self.response and self.response.value, "result")
 
     @property
+    def has_result(self) -> bool:
+        """Unlike the truth of `result`, this holds for an empty one."""
+        return isinstance(dig(self.response and self.response.value, "result"), dict)
+
+    @property
     def error(self) -> Object:
         return object_at(self.response and self.response.value, "error")
 
@@ -132,11 +154,6 @@ class Exchange:
         prefix, key = _SUBJECTS.get(self.method, ("", ""))
         name = self.params.get(key)
         return f"{prefix}:{name}" if prefix and isinstance(name, str) else "server"
-
-    def is_open_at(self, number: int) -> bool:
-        return self.request.number < number and not (
-            self.response and self.response.number < number
-        )
 
     @property
     def site(self) -> Site:
@@ -173,6 +190,10 @@ class HttpExchange:
     @property
     def media_type(self) -> str:
         return headers.media_type(self.headers.get("Content-Type", ""))
+
+    @property
+    def resumes(self) -> bool:
+        return headers.LAST_EVENT in self.request.headers
 
     @property
     def events(self) -> tuple[Event, ...]:

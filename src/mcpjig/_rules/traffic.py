@@ -1,10 +1,10 @@
 """A transcript, sorted into requests with their replies, notifications, streams and noise."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import takewhile
 
 from mcpjig._protocol import meta, revisions
 from mcpjig._protocol.jsonrpc import (
@@ -54,6 +54,9 @@ class Traffic:
         self._waiting: dict[Id, Exchange] = {}
         self._by_token: dict[Id, Exchange] = {}
         self._provocations: list[Exchange] = []
+        self._last_answered = 0
+        """The number of the latest request that has been answered."""
+        self._of: dict[tuple[str, ...], list[Exchange]] = {}
         for event in self.events:
             self._take(event)
 
@@ -63,7 +66,9 @@ class Traffic:
         return [exchange for exchange in self.all_exchanges if not exchange.provoking]
 
     def of(self, *methods: str) -> list[Exchange]:
-        return [exchange for exchange in self.exchanges if exchange.method in methods]
+        if methods not in self._of:
+            self._of[methods] = [it for it in self.exchanges if it.method in methods]
+        return self._of[methods]
 
     def notified(self, *methods: str) -> list[Said]:
         return [said for said in self.notifications if said.method in methods]
@@ -71,6 +76,9 @@ class Traffic:
     def exchange_of(self, said: Said | None) -> Exchange | None:
         found = self._by_message.get(said.number) if said else None
         return found[0] if found else None
+
+    def stream_of(self, said: Said) -> HttpExchange | None:
+        return self.streams.get(said.event.stream)
 
     @cached_property
     def opening(self) -> Exchange | None:
@@ -125,11 +133,12 @@ class Traffic:
 
     def output_schema(self, tool: str, number: int) -> Schema | None:
         """A tool's output schema as it was last listed before an event, if it can be used."""
-        listed = [found for found in self._tool_history.get(tool, ()) if found.number < number]
+        history = self._tool_history.get(tool, [])
+        end = bisect_left(history, number, key=lambda found: found.number)
         # A name that two tools of one page share identifies neither.
-        if not listed or (len(listed) > 1 and listed[-2].number == listed[-1].number):
+        if not end or (end > 1 and history[end - 2].number == history[end - 1].number):
             return None
-        return listed[-1].output_schema
+        return history[end - 1].output_schema
 
     @cached_property
     def _tool_history(self) -> dict[str, list["_ListedTool"]]:
@@ -199,8 +208,7 @@ class Traffic:
 
     def _take_heard(self, said: Said) -> None:
         self.heard.append(said)
-        stream = self.streams.get(said.event.stream)
-        if stream:
+        if stream := self.stream_of(said):
             stream.messages.append(said)
             said.during = self.exchange_of(stream.carried)
         match kind_of(said.value):
@@ -228,6 +236,7 @@ class Traffic:
             self.strays.append(response)
             return
         exchange.response, response.during = response, exchange
+        self._last_answered = max(self._last_answered, exchange.request.number)
         if given is not None and is_id(exchange.id):
             self._waiting.pop(exchange.id, None)
 
@@ -240,15 +249,12 @@ class Traffic:
             candidates = map(self._waiting.get, lookalike_ids(given))
         else:
             # Some servers wrongly answer notifications, and those answers have no id either.
-            last = self.all_exchanges[-1:] if not self._may_answer_notification() else []
-            candidates = [*reversed(self._provocations), *last]
+            may_answer_notification = self.told and self.told[-1].number > self._last_answered
+            last = [] if may_answer_notification else self.all_exchanges[-1:]
+            while self._provocations and self._provocations[-1].response:
+                self._provocations.pop()
+            candidates = [*self._provocations[-1:], *last]
         return next((found for found in candidates if found and not found.response), None)
-
-    def _may_answer_notification(self) -> bool:
-        """Whether no request has been answered that was sent after the last notification."""
-        number = self.told[-1].number if self.told else 0
-        later = takewhile(lambda it: it.request.number > number, reversed(self.all_exchanges))
-        return bool(self.told) and not any(exchange.response for exchange in later)
 
 
 @dataclass

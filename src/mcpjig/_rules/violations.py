@@ -1,18 +1,18 @@
 """Every place where a message departs from its shape, sorted by the rule that reports it."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from mcpjig._protocol.listings import BY_METHOD
-from mcpjig._protocol.quoting import excerpt, pointer
+from mcpjig._protocol.quoting import excerpt, listed, pointer
 from mcpjig._protocol.shape import Violation
 from mcpjig._protocol.shapes import result_violations
 from mcpjig._rules.rule import Problem
 from mcpjig._rules.sites import Exchange
 from mcpjig._rules.traffic import Traffic
 
-Topic = Literal["result-type", "cache", "cursor", "definition", "rest"]
+# A number is the index of a definition on a page.
+Topic = Literal["result-type", "cache", "cursor", "rest"] | int
 
 _TOPICS: dict[object, Topic] = {
     "resultType": "result-type",
@@ -22,33 +22,52 @@ _TOPICS: dict[object, Topic] = {
 }
 
 
-def violations(exchange: Exchange, traffic: Traffic, topic: Topic) -> Iterator[Violation]:
+def violations(exchange: Exchange, traffic: Traffic, topic: Topic) -> list[Violation]:
     if exchange.response is None or exchange.error or "result" not in exchange.response.value:
-        return
+        return []
     if exchange.violations is None:
-        result = exchange.response.value["result"]
-        exchange.violations = result_violations(
-            traffic.revision, exchange.method, result, params=exchange.params
-        )
-    yield from (found for found in exchange.violations if _topic(exchange, found) == topic)
+        exchange.violations = {}
+        result, params = exchange.response.value["result"], exchange.params
+        for found in result_violations(traffic.revision, exchange.method, result, params=params):
+            exchange.violations.setdefault(_topic(exchange, found), []).append(found)
+    return exchange.violations.get(topic, [])
 
 
 def _topic(exchange: Exchange, violation: Violation) -> Topic:
-    path, listed = violation.path, BY_METHOD.get(exchange.method)
-    if listed and len(path) > 2 and path[0] == listed.key:
-        return "definition"
+    path, kind = violation.path, BY_METHOD.get(exchange.method)
+    if kind and len(path) > 2 and path[0] == kind.key:
+        return int(path[1])
     about_task = exchange.method.startswith("tasks/") or exchange.result.get("resultType") == "task"
     if not path or (about_task and path[0] == "ttlMs"):
         return "rest"
     return _TOPICS.get(path[0], "rest")
 
 
-def as_problem(violation: Violation, holder: str, prefix: tuple[str, ...] = ()) -> Problem:
-    """`holder` names what the violation's path starts from, as in "a tools/call result"."""
-    place = excerpt(pointer("*" if isinstance(step, int) else step for step in violation.path)[1:])
-    if violation.missing:
-        message = f"{holder} lacks {place}."
-    else:
-        message = f"{f'In {holder}, {place}' if place else holder} is not {violation.expected}."
-    problem = Problem(message[0].upper() + message[1:], expected=violation.expected)
-    return replace(problem, got=violation.got, path=(*prefix, *violation.path))
+def place_of(path: Iterable[str | int]) -> str:
+    """A path that is the same for every member of an array, as in `content/*/text`."""
+    return excerpt(pointer("*" if isinstance(step, int) else step for step in path)[1:])
+
+
+def as_problems(
+    found: Iterable[Violation], holder: str, prefix: tuple[str, ...] = ()
+) -> Iterator[Problem]:
+    """`holder` names what the paths start from, as in "a tool's result"."""
+
+    def problem(violation: Violation, message: str) -> Problem:
+        message, path = message[0].upper() + message[1:], (*prefix, *violation.path)
+        return Problem(message, expected=violation.expected, got=violation.got, path=path)
+
+    nulls: dict[str, Violation] = {}
+    for violation in found:
+        if not (place := place_of(violation.path)):
+            flaw = "is missing" if violation.missing else f"is not {violation.expected}"
+            yield problem(violation, f"{holder} {flaw}.")
+        elif violation.missing:
+            yield problem(violation, f"{holder} lacks {place}.")
+        elif violation.got == "null":
+            nulls.setdefault(place, violation)
+        else:
+            yield problem(violation, f"In {holder}, {place} is not {violation.expected}.")
+    # They have one cause: a serializer that writes out the fields that are unset.
+    if nulls:
+        yield problem(next(iter(nulls.values())), f"{holder} has null for {listed(nulls)}.")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from mcpjig._protocol.jsonrpc import dig, object_at
+from mcpjig._protocol.jsonrpc import dig, object_at, objects_at
 from mcpjig._protocol.listings import TOOLS
 from mcpjig._protocol.quoting import brief, excerpt, listed
 from mcpjig._rules.rule import Problem, Scope, rule
@@ -12,7 +12,7 @@ from mcpjig._rules.scopes import DEFINITIONS, EACH_TOOL, TOOL_LISTING
 from mcpjig._rules.sites import Definition, Exchange, Listing
 from mcpjig._rules.tokens import tool_tokens
 from mcpjig._rules.traffic import Traffic
-from mcpjig._schema.walking import resolve
+from mcpjig._schema.walking import References
 
 _GUIDE = "https://platform.claude.com/docs/en/agents-and-tools/tool-use/define-tools"
 _COSTLY_LISTING = 10_000
@@ -24,7 +24,16 @@ _INVISIBLE = re.compile(
     "|[\u200c\u200d\ufe00-\ufe0f\U000e0100-\U000e01ef]{3,}"
     "|(?<=[ -~])[\u200c\u200d](?=[ -~])"
 )
+_PLACEHOLDER = re.compile(
+    r"(?:todo|tbd|fixme)(?:: ?(?:add|write|describe|document)\b.{0,40})?\.?|\W+"
+    r"|(?:n/a|none|null|undefined|a tool|(?:no |tool )?description(?: provided| available)?)\.?",
+    re.IGNORECASE,
+)
 _REGION_FLAG = re.compile("\U0001f3f4[\U000e0030-\U000e007a]{2,7}\U000e007f")
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))
 
 
 def _description(tool: Definition) -> str:
@@ -40,9 +49,18 @@ def _description(tool: Definition) -> str:
     fix="Say what the tool does, when to use it and what it returns. In Python, write a docstring.",
 )
 def missing_description(tool: Definition, traffic: Traffic) -> Iterator[Problem]:
-    """A tool has no description, so a model must guess its use from its name."""
-    if not _description(tool):
-        yield Problem("The tool has no description.", path=("description",))
+    """A tool has no description, or a placeholder, so a model must guess its use from its name.
+
+    A description that only repeats the name is a note.
+    """
+    description, path = _description(tool), ("description",)
+    if not description:
+        yield Problem("The tool has no description.", path=path)
+    elif _PLACEHOLDER.fullmatch(description):
+        yield Problem("The tool's description is a placeholder.", got=brief(description), path=path)
+    elif _letters(description) == _letters(tool.name):
+        message = "The tool's description only repeats its name."
+        yield Problem(message, got=brief(description), path=path, level="note")
 
 
 @rule(
@@ -55,14 +73,15 @@ def missing_description(tool: Definition, traffic: Traffic) -> Iterator[Problem]
 def undescribed_arguments(tool: Definition, traffic: Traffic) -> Iterator[Problem]:
     """An argument is explained neither by a description of its own nor by the tool's."""
     schema, description = object_at(tool.value, "inputSchema"), _description(tool).lower()
+    references, words = References(schema), set(re.findall(r"\w+", description))
 
     def is_explained(name: str, member: object) -> bool:
-        ref = dig(member, "$ref")
-        target = resolve(schema, ref) if isinstance(ref, str) else None
-        described = any(
-            dig(held, key) for held in (member, target) for key in ("description", "enum")
-        )
-        return described or name.lower() in description
+        branches = [member, *objects_at(member, "anyOf"), *objects_at(member, "allOf")]
+        refs = [ref for branch in branches if isinstance(ref := dig(branch, "$ref"), str)]
+        holders = [*branches, *map(references.target, refs)]
+        described = any(dig(held, key) for held in holders for key in ("description", "enum"))
+        # A short name, such as `q` or `id`, is part of many a word.
+        return described or name.lower() in (description if len(name) > 3 else words)
 
     members = object_at(schema, "properties").items()
     if description and (bare := [name for name, it in members if not is_explained(name, it)]):
@@ -83,9 +102,10 @@ def confusable_tools(_: Listing, traffic: Traffic) -> Iterator[Problem]:
     """
     first_with: dict[tuple[str, str], Definition] = {}
     for tool in traffic.definitions[TOOLS]:
+        is_placeholder = _PLACEHOLDER.fullmatch(description := _description(tool))
         traits = {
-            "nearly the same name": "".join(filter(str.isalnum, tool.name.casefold())),
-            "the same description": _description(tool).casefold().rstrip("."),
+            "nearly the same name": _letters(tool.name),
+            "the same description": "" if is_placeholder else description.casefold().rstrip("."),
         }
         for trait, value in traits.items():
             other = first_with.setdefault((trait, value), tool)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
 
 from mcpjig._protocol.jsonrpc import Object, object_at
 from mcpjig._protocol.listings import TOOLS
@@ -9,7 +10,7 @@ from mcpjig._rules.rule import Problem, rule
 from mcpjig._rules.scopes import EACH_TOOL, TOOL_LISTING
 from mcpjig._rules.sites import Definition, Listing
 from mcpjig._rules.traffic import Traffic
-from mcpjig._schema.walking import resolve, subschemas, types_of
+from mcpjig._schema.walking import References, children, subschemas, types_of
 
 _ANTHROPIC = "https://platform.claude.com/docs/en/build-with-claude/structured-outputs/schema-rules"
 _OPENAI = "https://developers.openai.com/api/docs/guides/structured-outputs"
@@ -34,20 +35,23 @@ def _refusals(schema: Object, keywords: tuple[str, ...]) -> Iterator[str]:
 
 def _optional(schema: Object) -> list[str]:
     required = names if isinstance(names := schema.get("required"), list) else []
-    return [name for name in object_at(schema, "properties") if name not in required]
+    named = {name for name in required if isinstance(name, str)}
+    return [name for name in object_at(schema, "properties") if name not in named]
 
 
-def _leads_back(root: object, start: Object) -> bool:
-    """Whether following references from a subschema can return to it."""
-    seen, pending = set(), [start]
-    while pending:
-        ref = pending.pop().get("$ref")
-        if isinstance(ref, str) and ref not in seen:
-            seen.add(ref)
-            reached = [schema for _, schema in subschemas(resolve(root, ref))]
-            if any(schema is start for schema in reached):
-                return True
-            pending += reached
+def _is_recursive(root: object) -> bool:
+    """Whether following references can lead round in a circle."""
+    references = References(root)
+    leads_to = {}
+    for _, schema in subschemas(root):
+        ref = schema.get("$ref")
+        target = references.target(ref, schema) if isinstance(ref, str) else None
+        following = [target, *(child for _, child in children(schema))]
+        leads_to[id(schema)] = [id(it) for it in following if isinstance(it, dict)]
+    try:
+        TopologicalSorter(leads_to).prepare()
+    except CycleError:
+        return True
     return False
 
 
@@ -62,12 +66,13 @@ def _leads_back(root: object, start: Object) -> bool:
 def anthropic_strict(tool: Definition, traffic: Traffic) -> Iterator[Problem]:
     """An input schema cannot be used in Anthropic's strict mode."""
     root = tool.value.get("inputSchema")
+    if _is_recursive(root):
+        yield Problem("Anthropic's strict mode refuses recursion.", path=("inputSchema",))
     for path, schema in subschemas(root):
         further = {
             "minItems above 1": schema.get("minItems", 0) not in (0, 1),
             "anyOf beside type": "anyOf" in schema and "type" in schema,
             "lookaround in a pattern": _LOOKAROUND.search(str(schema.get("pattern"))),
-            "recursion": _leads_back(root, schema),
         }
         for what in [*_refusals(schema, _NOT_FOR_ANTHROPIC), *filter(further.get, further)]:
             yield Problem(f"Anthropic's strict mode refuses {what}.", path=("inputSchema", *path))

@@ -4,10 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
 
 from mcpjig._protocol import headers
-from mcpjig._protocol.jsonrpc import Object, dig, object_at
+from mcpjig._protocol.jsonrpc import Object
 from mcpjig._protocol.listings import KINDS, RESOURCES, TEMPLATES, TOOLS
 from mcpjig._protocol.quoting import brief, excerpt, pointer
 from mcpjig._protocol.revisions import R2025_06_18, STATELESS, since
@@ -15,12 +14,12 @@ from mcpjig._protocol.shape import Violation
 from mcpjig._report.model import Level
 from mcpjig._rules.rule import Problem, Scope, rule
 from mcpjig._rules.scopes import DEFINITIONS, EACH_TOOL, definitions
+from mcpjig._rules.secret_names import surely_names_secret
 from mcpjig._rules.sites import Definition, Listing
 from mcpjig._rules.traffic import Traffic
-from mcpjig._rules.violations import as_problem, violations
+from mcpjig._rules.violations import as_problems, violations
 from mcpjig._schema import defects
-from mcpjig._schema.walking import subschemas, types_of
-from mcpjig._transcript.redaction import is_secret_name
+from mcpjig._schema.walking import Path, subschemas
 
 LEGAL_TOOL_NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
 
@@ -33,11 +32,10 @@ _EXPRESSION = re.compile(rf"\{{[+#./;?&]?{_VARIABLE}(?:,{_VARIABLE})*\}}", re.AS
 _JSON_SCHEMA_PAGE = "basic#json-schema-usage"
 
 
-def _violations(definition: Definition, traffic: Traffic) -> Iterator[Violation]:
+def _violations(definition: Definition, traffic: Traffic) -> list[Violation]:
     """With paths that start at the definition."""
-    for found in violations(definition.page, traffic, "definition"):
-        if found.path[1] == definition.index:
-            yield replace(found, path=found.path[2:])
+    found = violations(definition.page, traffic, definition.index)
+    return [replace(violation, path=violation.path[2:]) for violation in found]
 
 
 def _is_about_root(violation: Violation, schema: str) -> bool:
@@ -72,9 +70,8 @@ def definition_shape(definition: Definition, traffic: Traffic) -> Iterator[Probl
 
     Strict clients refuse the whole listing for one bad entry.
     """
-    for violation in _violations(definition, traffic):
-        if violation.path[0] not in _SCHEMAS:
-            yield as_problem(violation, f"a {definition.kind.noun}")
+    found = (it for it in _violations(definition, traffic) if it.path[0] not in _SCHEMAS)
+    yield from as_problems(found, f"a {definition.kind.noun}")
 
 
 @rule(
@@ -145,7 +142,8 @@ def invalid_schema(tool: Definition, traffic: Traffic) -> Iterator[Problem]:
     dialect, so there any common one will do, and a defect below the root is a warning.
     """
     named = traffic.revision.names_schema_dialect
-    shape_paths = [found.path for found in _violations(tool, traffic)]
+    misshapen = _violations(tool, traffic)
+    shape_paths = {found.path[:2] for found in misshapen}
 
     def find(schema: Object) -> list[defects.Defect]:
         found = defects.dialect_defects(schema, any_dialect=not named)
@@ -153,8 +151,13 @@ def invalid_schema(tool: Definition, traffic: Traffic) -> Iterator[Problem]:
 
     for problem in _defects(tool, traffic, find):
         if problem.path[1:] != ("type",) or problem.path not in shape_paths:
-            breaks_shape = any(path[:2] == problem.path[:2] for path in shape_paths)
+            breaks_shape = problem.path[:2] in shape_paths
             yield problem if named or breaks_shape else replace(problem, level="warning")
+    # No meta-schema judges an unknown dialect, but what the protocol asks of it still holds.
+    for key, schema in _schemas(tool, traffic):
+        if defects.unknown_dialect(schema) is not None:
+            inner = (it for it in misshapen if it.path[0] == key and not _is_about_root(it, key))
+            yield from as_problems(inner, "a tool")
 
 
 @rule(
@@ -202,10 +205,12 @@ def external_schema(tool: Definition, traffic: Traffic) -> Iterator[Problem]:
 def name_format(tool: Definition, traffic: Traffic) -> Iterator[Problem]:
     """A tool's name is not 1 to 128 letters, digits, underscores, hyphens and dots.
 
-    Every provider refuses such a name, whatever the revision.
+    Anthropic and OpenAI refuse such a name, whatever the revision.
     """
     if isinstance(tool.value.get("name"), str) and not LEGAL_TOOL_NAME.fullmatch(tool.name):
-        message = "The tool's name has characters or a length that MCP and all providers rule out."
+        message = (
+            "The tool's name has characters or a length that MCP, Anthropic and OpenAI rule out."
+        )
         yield Problem(message, got=brief(tool.name), path=("name",))
 
 
@@ -248,30 +253,15 @@ def header_annotation(tool: Definition, traffic: Traffic) -> Iterator[Problem]:
     HTTP clients must leave such a tool out of their list. Mirroring what looks like a secret is a
     warning, since every proxy on the way may log it.
     """
-    taken = set()
-    for path, schema in subschemas(tool.value.get("inputSchema")):
-        if headers.ANNOTATION not in schema:
-            continue
-        name, place = schema[headers.ANNOTATION], ("inputSchema", *path, headers.ANNOTATION)
-        flaw = _annotation_flaw(name, path, schema)
-        if not flaw and name.lower() in taken:
-            flaw = "repeats another's name"
-        taken.add(str(name).lower())
-        if flaw:
-            yield Problem(f"An x-mcp-header annotation {flaw}.", got=brief(name), path=place)
-        elif is_secret_name(str(path[-1])) and path[-1] != "key":
+    schemas = list(subschemas(tool.value.get("inputSchema")))
+    flaws = list(headers.annotation_flaws(schemas))
+    for flaw in flaws:
+        yield Problem(f"HTTP clients must drop the tool: {flaw}.", path=("inputSchema",))
+    for path, schema in () if flaws else schemas:
+        if headers.ANNOTATION in schema and surely_names_secret(str(path[-1])):
             message = "An argument that looks like a secret is mirrored into a header."
+            place = ("inputSchema", *path, headers.ANNOTATION)
             yield Problem(message, got=brief(path[-1]), path=place, level="warning")
-
-
-def _annotation_flaw(name: Any, path: tuple[str | int, ...], schema: Object) -> str:
-    if not headers.is_token(name):
-        return "is not a valid header name"
-    if not path or len(path) % 2 or set(path[::2]) != {"properties"}:
-        return "is on a schema that is not reached through properties alone"
-    if not types_of(schema) - {"null"} <= {"string", "integer", "boolean"}:
-        return "is on a property that is no string, integer or boolean"
-    return ""
 
 
 @rule(
@@ -328,17 +318,24 @@ def required_undefined(tool: Definition, traffic: Traffic) -> Iterator[Problem]:
 
     The model is not told what to send for it, and Gemini refuses the tool.
     """
-    for path, schema in subschemas(tool.value.get("inputSchema")):
-        required = schema.get("required")
-        # A branch of a combinator may require what its parent or a sibling defines.
-        stands_alone = not schema.keys() & {"allOf", "anyOf", "oneOf", "$ref", "patternProperties"}
-        is_whole = not path or path[-1] == "items" or path[-2:-1] in (("properties",), ("$defs",))
-        has_properties = isinstance(dig(schema, "properties"), dict) or "properties" not in schema
-        if isinstance(required, list) and stands_alone and is_whole and has_properties:
-            for name in required:
-                if isinstance(name, str) and name not in object_at(schema, "properties"):
-                    place = f" at {excerpt(pointer(path))}" if path else ""
-                    message = (
-                        f"The inputSchema requires {brief(name)}{place}, but never defines it."
-                    )
-                    yield Problem(message, path=("inputSchema", *path, "required"))
+    schemas = dict(subschemas(tool.value.get("inputSchema")))
+    for path, schema in schemas.items():
+        required, properties = schema.get("required"), schema.get("properties", {})
+        judged = isinstance(required, list) and isinstance(properties, dict)
+        for name in schema["required"] if judged and _stands_alone(path, schemas) else ():
+            if isinstance(name, str) and name not in properties:
+                place = f" at {excerpt(pointer(path))}" if path else ""
+                message = f"The inputSchema requires {brief(name)}{place}, but never defines it."
+                yield Problem(message, path=("inputSchema", *path, "required"))
+
+
+def _stands_alone(path: Path, schemas: dict[Path, Object]) -> bool:
+    """A branch of a combinator may require what its parent or a sibling defines."""
+    if schemas[path].keys() & {"allOf", "anyOf", "oneOf", "if", "$ref", "patternProperties"}:
+        return False
+    if not path or path[-1] == "items":
+        return True
+    parent, keyword = schemas.get(path[:-2], {}), path[-2:-1]
+    if keyword in (("anyOf",), ("oneOf",)):
+        return "properties" in schemas[path] and not parent.keys() & {"properties", "allOf", "$ref"}
+    return bool(parent) and keyword in (("properties",), ("$defs",), ("definitions",))

@@ -9,10 +9,10 @@ from mcpjig._protocol.quoting import brief, excerpt
 from mcpjig._protocol.revisions import HANDSHAKE, R2025_06_18, R2025_11_25, STATELESS, since
 from mcpjig._report.model import Level
 from mcpjig._rules.rule import Problem, Scope, rule
-from mcpjig._rules.scopes import Ask, asks, asks_for, notifications
-from mcpjig._rules.sites import Exchange, Said
+from mcpjig._rules.scopes import Ask, asks, asks_for, whole
+from mcpjig._rules.secret_names import surely_names_secret
+from mcpjig._rules.sites import Exchange
 from mcpjig._rules.traffic import Traffic
-from mcpjig._transcript.redaction import is_secret_name
 
 _CAPABILITY_FOR = {
     "elicitation/create": "elicitation",
@@ -20,6 +20,7 @@ _CAPABILITY_FOR = {
     "roots/list": "roots",
 }
 _MAY_ASK = ("tools/call", "prompts/get", "resources/read")
+_COMPLETE = "notifications/elicitation/complete"
 _LOCAL_HOSTS = ("localhost", "127.0.0.1", "::1")
 _ELICITATIONS = asks_for("elicitation", "elicitation/create")
 
@@ -62,19 +63,19 @@ def undeclared_client_capability(ask: Ask, traffic: Traffic) -> Iterator[Problem
 @rule(
     "lifecycle/early-request",
     "warning",
-    Scope("request from the server", lambda traffic: traffic.server_requests),
+    whole("request from the server", lambda traffic: traffic.server_requests),
     revisions=HANDSHAKE,
     spec="basic/lifecycle#initialization",
     fix="Wait for notifications/initialized before you send any request but ping.",
 )
-def early_request(said: Said, traffic: Traffic) -> Iterator[Problem]:
+def early_request(_: Traffic, traffic: Traffic) -> Iterator[Problem]:
     """The server sends a request before the client has finished the handshake."""
-    finished = any(
-        told.method == "notifications/initialized" and told.number < said.number
-        for told in traffic.told
-    )
-    if not finished and said.method != "ping":
-        yield Problem(f"The server sent {excerpt(said.method)} before notifications/initialized.")
+    initialized = (said for said in traffic.told if said.method == "notifications/initialized")
+    finished = next((said.number for said in initialized), traffic.recorder.count + 1)
+    for said in traffic.server_requests if traffic.is_whole else ():
+        if said.number < finished and said.method != "ping":
+            message = f"The server sent {excerpt(said.method)} before notifications/initialized."
+            yield Problem(message, at=said.site)
 
 
 @rule(
@@ -109,7 +110,7 @@ def asks_for_secret(ask: Ask, traffic: Traffic) -> Iterator[Problem]:
     """A form asks for a secret. It is judged by the field's name, so this is a warning."""
     for name, field in object_at(ask.params, "requestedSchema", "properties").items():
         is_free_text = dig(field, "type") == "string" and not dig(field, "enum")
-        if is_free_text and is_secret_name(name) and name.lower() not in ("key", "auth"):
+        if is_free_text and surely_names_secret(name):
             yield Problem(f"An elicitation form asks for {brief(name)}.")
 
 
@@ -144,18 +145,20 @@ def elicitation_url(ask: Ask, traffic: Traffic) -> Iterator[Problem]:
 @rule(
     "elicitation/unknown-completion",
     "error",
-    notifications("completed elicitation", "notifications/elicitation/complete"),
+    whole("completed elicitation", lambda traffic: traffic.notified(_COMPLETE)),
     revisions=(R2025_11_25,),
     spec="client/elicitation#completion-notifications-for-url-mode-elicitation",
     fix="Tell only the client that was given the elicitationId.",
 )
-def unknown_completion(said: Said, traffic: Traffic) -> Iterator[Problem]:
+def unknown_completion(_: Traffic, traffic: Traffic) -> Iterator[Problem]:
     """The server announces the end of an elicitation that this client was never given."""
     in_errors = [p for e in traffic.exchanges for p in objects_at(e.error, "data", "elicitations")]
-    issued = [p.get("elicitationId") for p in [*(ask.params for ask in asks(traffic)), *in_errors]]
-    given = said.params.get("elicitationId")
-    if traffic.is_whole and given not in issued:
-        yield Problem("A completion names an elicitation that was not issued.", got=brief(given))
+    sent = [*(ask.params for ask in asks(traffic)), *in_errors]
+    issued = {str(params.get("elicitationId")) for params in sent}
+    for said in traffic.notified(_COMPLETE) if traffic.is_whole else ():
+        if isinstance(given := said.params.get("elicitationId"), str) and given not in issued:
+            message = "A completion names an elicitation that was not issued."
+            yield Problem(message, got=brief(given), at=said.site)
 
 
 @rule(

@@ -1,18 +1,16 @@
 """Binary content, icons and `_meta`, wherever they appear."""
 
 import base64
-import binascii
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 
-from mcpjig._protocol.jsonrpc import Object, dig, object_at, objects_at
-from mcpjig._protocol.listings import BY_METHOD
+from mcpjig._protocol import headers, meta
+from mcpjig._protocol.jsonrpc import dig, object_at, objects_at
 from mcpjig._protocol.quoting import brief, excerpt
 from mcpjig._protocol.revisions import R2025_06_18, R2025_11_25, STATELESS, since
 from mcpjig._rules.rule import Problem, Scope, rule
-from mcpjig._rules.scopes import outcomes
-from mcpjig._rules.sites import Site
+from mcpjig._rules.scopes import DEFINITIONS, outcomes
+from mcpjig._rules.sites import Part
 from mcpjig._rules.traffic import Traffic
 
 _SIGNATURES = {
@@ -21,6 +19,15 @@ _SIGNATURES = {
     "image/gif": re.compile(rb"GIF8[79]a"),
     "image/webp": re.compile(rb"RIFF....WEBP", re.DOTALL),
 }
+_WRAPPERS = ("image/apng", "image/x-icon", "image/vnd.microsoft.icon")
+_SNAKE_CASE = {
+    "is_error": "isError",
+    "next_cursor": "nextCursor",
+    "structured_content": "structuredContent",
+    "output_schema": "outputSchema",
+    "read_only_hint": "readOnlyHint",
+    "destructive_hint": "destructiveHint",
+}
 _LABEL = r"[A-Za-z](?:[A-Za-z0-9-]*[A-Za-z0-9])?"
 _META_KEY = re.compile(
     rf"(?P<prefix>{_LABEL}(?:\.{_LABEL})*/)?(?:[A-Za-z0-9](?:[\w.-]*[A-Za-z0-9])?)?", re.ASCII
@@ -28,62 +35,66 @@ _META_KEY = re.compile(
 _TRACEPARENT = re.compile(r"[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}(?:-.*)?")
 
 
-@dataclass(frozen=True)
-class Part:
-    """An object inside a message."""
+def _members(part: Part, key: str) -> Iterator[Part]:
+    """The objects in the array under a key."""
+    if isinstance(members := part.value.get(key), list):
+        for index, member in enumerate(members):
+            if isinstance(member, dict):
+                yield part.inner(member, key, index)
 
-    value: Object
-    site: Site
 
-
-def _inside(site: Site, value: Object, *path: str | int) -> Part:
-    return Part(value, replace(site, path=(*site.path, *path)))
+def _results(traffic: Traffic, method: str) -> Iterator[Part]:
+    return (Part(exchange.result, exchange, ("result",)) for exchange in traffic.of(method))
 
 
 def _blocks(traffic: Traffic) -> Iterator[Part]:
     for outcome in outcomes(traffic):
-        for index, block in enumerate(objects_at(outcome.result, "content")):
-            yield _inside(outcome.site, block, "content", index)
-    for got in traffic.of("prompts/get"):
-        for index, message in enumerate(objects_at(got.result, "messages")):
-            block = object_at(message, "content")
-            yield _inside(got.site, block, "result", "messages", index, "content")
+        yield from _members(Part(outcome.result, outcome), "content")
+    for prompt in _results(traffic, "prompts/get"):
+        for message in _members(prompt, "messages"):
+            yield message.inner(object_at(message.value, "content"), "content")
+
+
+def _contents(traffic: Traffic) -> Iterator[Part]:
+    """The blocks, the resources that they embed, and the resources that were read."""
+    for block in _blocks(traffic):
+        yield block
+        if embedded := object_at(block.value, "resource"):
+            yield block.inner(embedded, "resource")
+    for read in _results(traffic, "resources/read"):
+        yield from _members(read, "contents")
+
+
+def _payload_key(part: Part) -> str:
+    return "data" if part.value.get("type") in ("image", "audio") else "blob"
 
 
 def _binaries(traffic: Traffic) -> Iterator[Part]:
-    """The objects that hold Base64, under `data` or `blob`."""
-    for block in _blocks(traffic):
-        if block.value.get("type") in ("image", "audio"):
-            yield block
-        elif "blob" in (embedded := object_at(block.value, "resource")):
-            yield _inside(block.site, embedded, "resource")
-    for read in traffic.of("resources/read"):
-        for index, item in enumerate(objects_at(read.result, "contents")):
-            if "blob" in item:
-                yield _inside(read.site, item, "result", "contents", index)
+    """The objects that hold Base64."""
+    return (it for it in _contents(traffic) if isinstance(it.value.get(_payload_key(it)), str))
+
+
+def _is_image(part: Part) -> bool:
+    media_type = part.value.get("mimeType")
+    return isinstance(media_type, str) and (
+        part.value.get("type") == "image" or media_type.lower().startswith("image/")
+    )
 
 
 def _holders(traffic: Traffic) -> Iterator[Part]:
     """The objects that the protocol lets have `_meta` or icons."""
     for exchange in traffic.exchanges:
-        if exchange.result and ("_meta" in exchange.result or exchange is traffic.opening):
-            site = replace(exchange.site, subject="server", witness=None)
-            yield _inside(site, exchange.result, "result")
-            yield _inside(site, object_at(exchange.result, "serverInfo"), "result", "serverInfo")
-    for said in traffic.notifications:
-        yield _inside(said.site, said.params, "params")
-    for kind in BY_METHOD.values():
-        yield from (Part(found.value, found.site) for found in traffic.definitions[kind])
-    yield from _blocks(traffic)
+        yield (result := Part(exchange.result, exchange, ("result",)))
+        if exchange is traffic.opening:
+            for path in (("serverInfo",), ("_meta", meta.SERVER_INFO)):
+                yield result.inner(object_at(result.value, *path), *path)
+    yield from (Part(said.params, said, ("params",)) for said in traffic.notifications)
+    yield from (Part(found.value, found) for found in DEFINITIONS.select(traffic))
+    yield from _contents(traffic)
 
 
 def _having(key: str) -> Scope[Part]:
     return Scope(key, lambda traffic: (part for part in _holders(traffic) if key in part.value))
-
-
-def _payload(part: Part) -> tuple[str, str]:
-    key = "blob" if "blob" in part.value else "data"
-    return key, text if isinstance(text := part.value.get(key), str) else ""
 
 
 @rule(
@@ -99,7 +110,7 @@ def invalid_base64(part: Part, traffic: Traffic) -> Iterator[Problem]:
     Clients refuse the result. Line breaks and missing padding are a warning, since most decoders
     accept them.
     """
-    key, text = _payload(part)
+    text = part.value[key := _payload_key(part)]
     if _decoded(text) is not None:
         return
     tidied = "".join(text.split())
@@ -117,14 +128,14 @@ def invalid_base64(part: Part, traffic: Traffic) -> Iterator[Problem]:
 def _decoded(text: str) -> bytes | None:
     try:
         return base64.b64decode(text, validate=True)
-    except (binascii.Error, ValueError):
+    except ValueError:
         return None
 
 
 @rule(
     "content/image-type-mismatch",
     "warning",
-    Scope("image", lambda t: (p for p in _binaries(t) if "image/" in str(p.value.get("mimeType")))),
+    Scope("image", lambda traffic: filter(_is_image, _binaries(traffic))),
     spec="https://github.com/anthropics/claude-code/issues/11975",
     fix="Set mimeType from the bytes that you send, not from a file name or a constant.",
 )
@@ -133,10 +144,17 @@ def image_type_mismatch(part: Part, traffic: Traffic) -> Iterator[Problem]:
 
     Anthropic's API refuses the request, and every later turn of that conversation with it.
     """
-    declared, data = str(part.value["mimeType"]).lower(), _decoded(_payload(part)[1])
-    if data is None or declared not in _SIGNATURES or _SIGNATURES[declared].match(data):
+    declared = headers.media_type(part.value["mimeType"])
+    if (data := _decoded(part.value[_payload_key(part)])) is None:
         return
     actual = next((name for name, signature in _SIGNATURES.items() if signature.match(data)), None)
+    if declared in _SIGNATURES:
+        fits = declared == actual
+    else:
+        # Other formats are not known here, and some of them wrap these. Only blocks reach a model.
+        fits = not actual or part.value.get("type") != "image" or declared in _WRAPPERS
+    if fits:
+        return
     yield Problem(
         "An image's bytes do not match its mimeType.",
         expected=declared,
@@ -148,7 +166,7 @@ def image_type_mismatch(part: Part, traffic: Traffic) -> Iterator[Problem]:
 @rule(
     "content/embedded-resource",
     "note",
-    Scope("embedded resource", lambda t: (b for b in _blocks(t) if "resource" in b.value)),
+    Scope("embedded resource", lambda t: (b for b in _blocks(t) if dig(b.value, "resource"))),
     spec="server/tools#embedded-resources",
     fix="Give an embedded resource a mimeType, and declare the resources capability.",
 )
@@ -213,11 +231,31 @@ def trace_context(part: Part, traffic: Traffic) -> Iterator[Problem]:
 def icon_source(part: Part, traffic: Traffic) -> Iterator[Problem]:
     """An icon's address is one that clients must refuse. Plain http: is a note."""
     for index, icon in enumerate(objects_at(part.value, "icons")):
-        source = str(icon.get("src", "data:")).lower()
-        if not source.startswith(("https://", "data:")):
+        source = icon.get("src")
+        if isinstance(source, str) and not source.lower().startswith(("https://", "data:")):
             yield Problem(
                 "An icon's src is neither an https: nor a data: URI.",
-                got=excerpt(str(icon["src"]), 80),
+                got=excerpt(source, 80),
                 path=("icons", index, "src"),
-                level="note" if source.startswith("http://") else None,
+                level="note" if source.lower().startswith("http://") else None,
             )
+
+
+@rule(
+    "message/snake-case-field",
+    "warning",
+    Scope("result", lambda traffic: (part for part in _holders(traffic) if part.value)),
+    spec="schema",
+    fix="Spell the protocol's fields in camelCase. With pydantic, dump with by_alias=True.",
+)
+def snake_case_field(part: Part, traffic: Traffic) -> Iterator[Problem]:
+    """An optional field of the protocol is spelt in snake_case.
+
+    Clients pass over it as an unknown field. So a failure counts as a success, a listing stops at
+    its first page, or a hint is lost.
+    """
+    for holder in (part, part.inner(object_at(part.value, "annotations"), "annotations")):
+        for given in sorted(holder.value.keys() & _SNAKE_CASE):
+            if holder.value[given] and _SNAKE_CASE[given] not in holder.value:
+                message = f"The server sends {given}, which clients know as {_SNAKE_CASE[given]}."
+                yield Problem(message, at=holder.site, path=(given,))

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator
 
 from mcpjig._protocol import headers
-from mcpjig._protocol.jsonrpc import kind_of
+from mcpjig._protocol.jsonrpc import dig, kind_of
 from mcpjig._protocol.quoting import brief, excerpt
 from mcpjig._protocol.revisions import HANDSHAKE, R2025_11_25, STATELESS
 from mcpjig._protocol.strict_json import decode
+from mcpjig._rules.noise import is_mislabelled
 from mcpjig._rules.rule import ANY_HTTP, HTTP, Problem, Scope, rule
+from mcpjig._rules.scopes import whole
 from mcpjig._rules.sites import HttpExchange
 from mcpjig._rules.traffic import Traffic
 from mcpjig._transcript.lines import quoted
@@ -17,6 +19,7 @@ SESSIONS_PAGE = "basic/transports"
 # Statuses of a gateway or of authorization, which say nothing about the server's MCP.
 TURNED_AWAY = (401, 403, 429, 502, 503, 504)
 _REDIRECTS = (301, 302, 303, 307, 308)
+_ENOUGH_STREAMS = 5
 
 
 def _streams(noun: str, wanted: Callable[[HttpExchange, Traffic], object]) -> Scope[HttpExchange]:
@@ -39,7 +42,14 @@ def _is_events(stream: HttpExchange, _: Traffic) -> bool:
 
 _EVERY = _streams("HTTP response", lambda stream, traffic: True)
 _EVENT_STREAMS = _streams("event stream", _is_events)
-_REPLY_STREAMS = _streams("event stream", lambda s, t: _posts_request(s, t) and _is_events(s, t))
+
+
+def _answered_streams(traffic: Traffic) -> list[HttpExchange]:
+    """The event streams that have brought the response that they were opened for."""
+    streams = (traffic.stream_of(it.response) for it in traffic.exchanges if it.response)
+    return [
+        stream for stream in streams if stream and stream.carried and _is_events(stream, traffic)
+    ]
 
 
 @rule(
@@ -51,7 +61,7 @@ _REPLY_STREAMS = _streams("event stream", lambda s, t: _posts_request(s, t) and 
     fix="Answer a request with Content-Type: application/json or text/event-stream.",
 )
 def content_type(stream: HttpExchange, traffic: Traffic) -> Iterator[Problem]:
-    """The response to a request is labelled as neither JSON nor an event stream.
+    """The response to a request is not labelled as the JSON or the event stream that it is.
 
     Clients choose their parser by that header, and fail on any other value.
     """
@@ -62,6 +72,9 @@ def content_type(stream: HttpExchange, traffic: Traffic) -> Iterator[Problem]:
             expected=f"{headers.JSON} or {headers.EVENT_STREAM}",
             got=excerpt(stream.media_type) or "none",
         )
+    elif any(is_mislabelled(said, traffic) for said in stream.messages):
+        message = "An event stream is labelled as JSON."
+        yield Problem(message, expected=headers.EVENT_STREAM, got=headers.JSON)
 
 
 @rule(
@@ -79,7 +92,8 @@ def notification_status(stream: HttpExchange, traffic: Traffic) -> Iterator[Prob
     """An accepted notification gets something other than 202 with no body.
 
     Strict clients try to parse the body as a message and abort the handshake. Refusing a
-    notification with an error status is fine, except for `notifications/initialized`.
+    notification with an error status is fine, except for `notifications/initialized`. A 202 that
+    has a body is a warning.
     """
     assert stream.carried
     body = stream.messages[0].event.raw if stream.messages else stream.end and stream.end.leftover
@@ -102,7 +116,7 @@ def notification_status(stream: HttpExchange, traffic: Traffic) -> Iterator[Prob
 @rule(
     "http/get-stream",
     "error",
-    _streams("GET", lambda s, _: s.request.method == "GET" and not _resumes(s)),
+    _streams("GET", lambda s, t: t.opening and s.request.method == "GET" and not s.resumes),
     revisions=HANDSHAKE,
     transports=HTTP,
     spec=f"{SESSIONS_PAGE}#listening-for-messages-from-the-server",
@@ -120,10 +134,6 @@ def get_stream(stream: HttpExchange, traffic: Traffic) -> Iterator[Problem]:
             expected=f"HTTP 200 with {headers.EVENT_STREAM}, or HTTP 405",
             got=f"HTTP {stream.status} {excerpt(stream.media_type)}".strip(),
         )
-
-
-def _resumes(stream: HttpExchange) -> bool:
-    return headers.LAST_EVENT in stream.request.headers
 
 
 @rule(
@@ -158,9 +168,15 @@ def event_unterminated(stream: HttpExchange, traffic: Traffic) -> Iterator[Probl
 
     Clients discard an unfinished event, so the response never arrives.
     """
-    exchange, end = traffic.exchange_of(stream.carried), stream.end
-    timed_out = exchange and exchange.timed_out
-    if end and (end.how == "ended" or timed_out) and kind_of(decode(end.leftover).value) != "other":
+    end, exchange = stream.end, traffic.exchange_of(stream.carried)
+    if not (end and end.leftover):
+        return
+    # A stream that the client drops may be in the middle of an event, unless it was kept waiting.
+    waited = any(it.timed_out for it in ([exchange] if exchange else traffic.all_exchanges))
+    # Several events without blank lines run together, as the lines of one.
+    candidates = (end.leftover, end.leftover.partition(b"\n")[0])
+    is_message = any(kind_of(decode(data).value) != "other" for data in candidates)
+    if is_message and (end.how == "ended" or waited):
         yield Problem(
             "An SSE event does not end with a blank line.",
             expected="data: {...}\\n\\n",
@@ -182,26 +198,33 @@ def event_name(stream: HttpExchange, traffic: Traffic) -> Iterator[Problem]:
     Clients ignore other events. Those that hold no message, such as keep-alives, are fine.
     """
     for fields in stream.fields:
-        is_message = b'"jsonrpc"' in fields.data and b'"ping"' not in fields.data
-        if fields.name not in ("message", "endpoint") and is_message:
+        if fields.name in ("message", "endpoint") or b'"jsonrpc"' not in fields.data:
+            continue
+        if dig(decode(fields.data).value, "method") not in ("ping", "notifications/ping"):
             yield Problem("A message was sent in an event of another name.", got=brief(fields.name))
 
 
 @rule(
     "http/stream-left-open",
     "warning",
-    _REPLY_STREAMS,
+    whole("event stream", _answered_streams),
     transports=HTTP,
     spec=f"{PAGE}#receiving-messages",
     fix="End the HTTP response once the JSON-RPC response is written.",
 )
-def stream_left_open(stream: HttpExchange, traffic: Traffic) -> Iterator[Problem]:
+def stream_left_open(_: Traffic, traffic: Traffic) -> Iterator[Problem]:
     """A request's stream stays open after its response.
 
     Each request then holds a connection, until the client's pool or the server runs out.
     """
-    if stream.end and stream.end.how == "lingered":
-        yield Problem("An event stream stayed open after the response that it was for.")
+    streams = _answered_streams(traffic)
+    ends = [stream.end.how if stream.end else "open" for stream in streams]
+    # A connection may be over before any one stream has had its grace.
+    none_ends = len(ends) >= _ENOUGH_STREAMS and set(ends) == {"dropped"}
+    for stream, end in zip(streams, ends, strict=True):
+        if end == "lingered" or none_ends:
+            message = "An event stream stayed open after the response that it was for."
+            yield Problem(message, at=stream.site)
 
 
 @rule(
@@ -218,7 +241,7 @@ def wrong_stream(stream: HttpExchange, traffic: Traffic) -> Iterator[Problem]:
     A response on the GET stream or on another request's is an error. In the handshake era,
     misplaced progress is a warning.
     """
-    if _resumes(stream) and not stream.carried:
+    if stream.resumes and not stream.carried:
         return
     for said in stream.messages:
         owner = said.during
@@ -234,28 +257,32 @@ def wrong_stream(stream: HttpExchange, traffic: Traffic) -> Iterator[Problem]:
             )
 
 
+def _event_ids(traffic: Traffic) -> list[tuple[HttpExchange, str]]:
+    """Those of a session, apart from replays."""
+    streams = [stream for stream in _EVENT_STREAMS.select(traffic) if not stream.resumes]
+    in_session = any(headers.SESSION in stream.request.headers for stream in streams)
+    return [(it, fields.id) for it in streams if in_session for fields in it.fields if fields.id]
+
+
 @rule(
     "http/event-id-repeated",
     "error",
-    Scope("event id", lambda t: [t] if any(s.fields for s in t.streams.values()) else []),
+    whole("event id in a session", _event_ids),
     revisions=HANDSHAKE,
     transports=HTTP,
     spec=f"{SESSIONS_PAGE}#resumability-and-redelivery",
     fix="Make event ids unique across all the streams of a session, or send none.",
 )
 def event_id_repeated(_: Traffic, traffic: Traffic) -> Iterator[Problem]:
-    """Two streams of a session use the same event id.
+    """Two events of a session have the same id.
 
-    A client that resumes with that id cannot be given the right stream.
+    A client that resumes with that id cannot be given the right messages.
     """
-    if not any(headers.SESSION in stream.headers for stream in traffic.streams.values()):
-        return
-    first_use: dict[str, HttpExchange] = {}
-    for stream in traffic.streams.values():
-        for fields in () if _resumes(stream) else stream.fields:
-            if fields.id and first_use.setdefault(fields.id, stream) is not stream:
-                message = "An SSE event id was used on two streams."
-                yield Problem(message, got=brief(fields.id), at=stream.site)
+    used = set()
+    for stream, event_id in _event_ids(traffic):
+        if event_id in used:
+            yield Problem("Two SSE events have the same id.", got=brief(event_id), at=stream.site)
+        used.add(event_id)
 
 
 @rule(
@@ -274,7 +301,7 @@ def resumption_hints(stream: HttpExchange, traffic: Traffic) -> Iterator[Problem
     Clients then reconnect at a pace of their own. A missing priming event is a note.
     """
     exchange = traffic.exchange_of(stream.carried)
-    resumed = exchange is not None and any(map(_resumes, exchange.http))
+    resumed = exchange is not None and any(later.resumes for later in exchange.http)
     if resumed and all(fields.retry_ms is None for fields in stream.fields):
         yield Problem("A stream was closed before its response, without a retry field.")
     elif stream.fields[0].data and exchange is not traffic.opening:

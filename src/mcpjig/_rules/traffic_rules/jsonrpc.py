@@ -1,25 +1,23 @@
 """JSON, and the JSON-RPC envelope."""
 
 import json
+from bisect import bisect_left
 from collections.abc import Iterator
 
-from mcpjig._protocol import headers, jsonrpc
+from mcpjig._protocol import jsonrpc
 from mcpjig._protocol.jsonrpc import dig, is_id, kind_of, response_flaw
-from mcpjig._protocol.quoting import brief, excerpt
-from mcpjig._protocol.revisions import HANDSHAKE, STATELESS
+from mcpjig._protocol.quoting import brief, excerpt, listed
+from mcpjig._protocol.revisions import HANDSHAKE, R2025_11_25, STATELESS
 from mcpjig._protocol.shapes import server_may_send
 from mcpjig._rules.noise import noise_with_causes
-from mcpjig._rules.rule import BYTES, Problem, Scope, rule
-from mcpjig._rules.scopes import CONNECTION, ERRORS
+from mcpjig._rules.rule import BYTES, Problem, rule
+from mcpjig._rules.scopes import ANSWERED, CONNECTION, ERRORS, UNPROMPTED, whole
 from mcpjig._rules.sites import Exchange, Said
 from mcpjig._rules.traffic import Traffic
 from mcpjig._transcript.lines import quoted
 
-_ANSWERED: Scope[Exchange] = Scope("reply", lambda t: (e for e in t.exchanges if e.response))
-_SERVER_REQUESTS: Scope[Said] = Scope("request from the server", lambda t: t.server_requests)
-_UNPROMPTED: Scope[Said] = Scope(
-    "notification or request from the server", lambda t: [*t.notifications, *t.server_requests]
-)
+_RESPONSE_MEMBERS = {"jsonrpc", "id", "result", "error"}
+_REQUEST_MEMBERS = {"jsonrpc", "id", "method", "params"}
 _DEFINED_CODES = (jsonrpc.HEADER_MISMATCH, jsonrpc.MISSING_CAPABILITY, jsonrpc.UNSUPPORTED_VERSION)
 _RETIRED_CODES = (jsonrpc.RESOURCE_NOT_FOUND, jsonrpc.URL_ELICITATION_REQUIRED)
 
@@ -28,14 +26,38 @@ def _flaws(traffic: Traffic, *kinds: str) -> Iterator[tuple[Said, str]]:
     """Those of real messages. Noise that was never meant as one is another rule's."""
     broken = {said for said, cause in noise_with_causes(traffic) if cause == "broken"}
     for said in traffic.heard:
-        if said in broken or kind_of(said.value) != "other":
-            flaws = said.event.decoded.flaws
+        flaws = said.event.decoded.flaws
+        if flaws and (said in broken or kind_of(said.value) != "other"):
             yield from ((said, flaw.detail) for flaw in flaws if flaw.kind in kinds)
 
 
 def _was_refused_over_http(said: Said, traffic: Traffic) -> bool:
-    stream = traffic.streams.get(said.event.stream)
+    stream = traffic.stream_of(said)
     return stream is not None and stream.status >= 400
+
+
+def _may_be_replay(said: Said, traffic: Traffic) -> bool:
+    stream = traffic.stream_of(said)
+    return stream is not None and stream.resumes
+
+
+def _is_unnamed(response: Said | None) -> bool:
+    return response is not None and response.value.get("id") is None
+
+
+def _strays(traffic: Traffic) -> Iterator[tuple[Said, Said | None]]:
+    """Each response that answers no request, with the notification that it may answer."""
+    told = [said for said in traffic.told if said.method]
+    # Replies without ids cannot all be paired when requests overlap. That is jsonrpc/wrong-id.
+    drops_ids = any(it.result and _is_unnamed(it.response) for it in traffic.exchanges)
+    for stray in (it for it in traffic.strays if not (drops_ids and _is_unnamed(it))):
+        stream = traffic.stream_of(stray)
+        # What the POST of a notification brings back is for http/notification-status to judge.
+        posted = stream and stream.carried and not traffic.exchange_of(stream.carried)
+        if not (posted or _was_refused_over_http(stray, traffic) or _may_be_replay(stray, traffic)):
+            before = bisect_left(told, stray.number, key=lambda said: said.number)
+            unnamed = _is_unnamed(stray) and stray.during is None
+            yield stray, told[before - 1] if before and unnamed else None
 
 
 @rule(
@@ -115,7 +137,9 @@ def duplicate_key(_: Traffic, traffic: Traffic) -> Iterator[Problem]:
 def envelope(_: Traffic, traffic: Traffic) -> Iterator[Problem]:
     """A message is not in a JSON-RPC 2.0 envelope.
 
-    The official clients discard such a message, so the request that it answers hangs.
+    The official clients discard such a message, so the request that it answers hangs. A further
+    member beside those of JSON-RPC is a warning: the specification allows it, but the TypeScript
+    SDK's clients discard that message too.
     """
     redactor = traffic.recorder.redactor
     for said, cause in noise_with_causes(traffic):
@@ -123,30 +147,36 @@ def envelope(_: Traffic, traffic: Traffic) -> Iterator[Problem]:
             message = "The server sent JSON without the JSON-RPC envelope."
             yield Problem(message, got=quoted(said.event.raw, redactor), at=said.site)
     for said in traffic.heard:
-        if not _was_refused_over_http(said, traffic) and (flaw := _envelope_flaw(said, traffic)):
+        kind = kind_of(said.value)
+        if kind == "other" or _was_refused_over_http(said, traffic):
+            continue
+        known = _RESPONSE_MEMBERS if kind == "response" else _REQUEST_MEMBERS
+        if flaw := _envelope_flaw(said, traffic):
             message = f"A message is not JSON-RPC 2.0: {flaw}."
             yield Problem(message, got=quoted(said.event.raw, redactor), at=said.site)
+        elif further := [key for key in said.value if key not in known]:
+            message = "A message has a member that JSON-RPC does not define."
+            yield Problem(message, got=listed(map(brief, further)), at=said.site, level="warning")
 
 
 def _envelope_flaw(said: Said, traffic: Traffic) -> str | None:
-    kind = kind_of(said.value)
-    if kind == "other":
-        return None
     asked_in_batch = said.during and isinstance(said.during.request.event.decoded.value, list)
     in_batch = isinstance(said.event.decoded.value, list)
     if in_batch and not (traffic.revision.batches or asked_in_batch):
         return "it is inside an array, and this revision has no batches"
-    if kind == "response":
+    if kind_of(said.value) == "response":
         return response_flaw(said.value)
     if said.value.get("jsonrpc") != "2.0":
         return 'it lacks "jsonrpc": "2.0"'
+    if said.value.get("params", {}) is None:
+        return "its params are null"
     return None if said.method else "its method is not a string"
 
 
 @rule(
     "jsonrpc/wrong-id",
     "error",
-    _ANSWERED,
+    ANSWERED,
     spec="basic#responses",
     fix="Copy the request's id into the response as it is: a number stays a number, a string "
     "stays a string, and 0 is an id like any other.",
@@ -174,7 +204,7 @@ def wrong_id(exchange: Exchange, traffic: Traffic) -> Iterator[Problem]:
 @rule(
     "jsonrpc/notification-answered",
     "error",
-    Scope("notification from the client", lambda traffic: [traffic] if traffic.told else []),
+    whole("notification from the client", lambda t: any(said.method for said in t.told)),
     spec="basic#notifications",
     fix="Send nothing for a message without an id, even if its method is unknown.",
 )
@@ -183,12 +213,11 @@ def notification_answered(_: Traffic, traffic: Traffic) -> Iterator[Problem]:
 
     The response has no usable id, which strict clients take for a protocol error.
     """
-    for stray in traffic.strays:
-        told = [said for said in traffic.told if said.number < stray.number and said.method]
-        if told and stray.value.get("id") is None and not _was_refused_over_http(stray, traffic):
+    for stray, notification in _strays(traffic):
+        if notification:
             yield Problem(
                 "The server answered a notification.",
-                expected=f"no reply to {excerpt(told[-1].method)}",
+                expected=f"no reply to {excerpt(notification.method)}",
                 got=quoted(stray.event.raw, traffic.recorder.redactor),
                 at=stray.site,
             )
@@ -204,13 +233,10 @@ def notification_answered(_: Traffic, traffic: Traffic) -> Iterator[Problem]:
 def stray_response(_: Traffic, traffic: Traffic) -> Iterator[Problem]:
     """A response answers no request, or one that was already answered."""
     asked = {exchange.id for exchange in traffic.all_exchanges if is_id(exchange.id)}
-    for stray in traffic.strays if traffic.is_whole else ():
-        given = stray.value.get("id")
-        stream = traffic.streams.get(stray.event.stream)
-        replayed = stream is not None and headers.LAST_EVENT in stream.request.headers
-        after_notification = given is None and any(t.number < stray.number for t in traffic.told)
-        if not (replayed or after_notification or _was_refused_over_http(stray, traffic)):
-            twice = is_id(given) and given in asked
+    for stray, notification in _strays(traffic) if traffic.is_whole else ():
+        if notification is None:
+            given = stray.value.get("id")
+            twice = stray.during or (is_id(given) and given in asked)
             what = "answered a request twice" if twice else "sent a response that no request awaits"
             yield Problem(f"The server {what}.", got=f"the id {brief(given)}", at=stray.site)
 
@@ -218,22 +244,24 @@ def stray_response(_: Traffic, traffic: Traffic) -> Iterator[Problem]:
 @rule(
     "jsonrpc/notification-with-id",
     "error",
-    _UNPROMPTED,
+    UNPROMPTED,
     spec="basic#notifications",
     fix="Leave the id member out of a notification altogether.",
 )
 def notification_with_id(said: Said, traffic: Traffic) -> Iterator[Problem]:
-    """A notification has an id, be it null."""
-    if "id" in said.value and (
-        said.value["id"] is None or said.method.startswith("notifications/")
-    ):
-        yield Problem("A notification has an id.", got=brief(said.value["id"]), path=("id",))
+    """A notification has an id, be it null.
+
+    With an id it is a request, which the client refuses. With a null one it is neither.
+    """
+    given = said.value.get("id")
+    if "id" in said.value and (given is None or said.method.startswith("notifications/")):
+        yield Problem("A notification has an id.", got=brief(given), path=("id",))
 
 
 @rule(
     "jsonrpc/server-request-id",
     "error",
-    Scope(_SERVER_REQUESTS.noun, lambda traffic: [traffic] if traffic.server_requests else []),
+    whole("request from the server", lambda traffic: traffic.server_requests),
     revisions=HANDSHAKE,
     spec="basic#requests",
     fix="Number the server's requests with a counter for each session.",
@@ -243,11 +271,10 @@ def server_request_id(_: Traffic, traffic: Traffic) -> Iterator[Problem]:
     used = set()
     for said in traffic.server_requests:
         given = said.value["id"]
-        stream = traffic.streams.get(said.event.stream)
         if not is_id(given):
             message = "A request's id is neither a string nor an integer."
             yield Problem(message, got=brief(given), at=said.site)
-        elif given in used and not (stream and headers.LAST_EVENT in stream.request.headers):
+        elif given in used and not _may_be_replay(said, traffic):
             yield Problem("The server used a request id twice.", got=brief(given), at=said.site)
         else:
             used.add(given)
@@ -256,7 +283,7 @@ def server_request_id(_: Traffic, traffic: Traffic) -> Iterator[Problem]:
 @rule(
     "message/method-not-in-revision",
     "error",
-    _UNPROMPTED,
+    UNPROMPTED,
     spec="basic/patterns",
     fix="Send only what the agreed revision defines for servers. In the stateless era, ask for "
     "input with an input_required result.",
@@ -314,7 +341,7 @@ def missing_data(exchange: Exchange, traffic: Traffic) -> Iterator[Problem]:
     code, data = exchange.error.get("code"), exchange.error.get("data")
     if code == jsonrpc.MISSING_CAPABILITY and traffic.revision.stateless:
         complete = isinstance(dig(data, "requiredCapabilities"), dict)
-    elif code == jsonrpc.URL_ELICITATION_REQUIRED and traffic.revision in _WITH_URL_ERROR:
+    elif code == jsonrpc.URL_ELICITATION_REQUIRED and traffic.revision is R2025_11_25:
         listed = jsonrpc.objects_at(data, "elicitations")
         needed = {"mode", "url", "message", "elicitationId"}
         complete = bool(listed) and all(needed <= entry.keys() for entry in listed)
@@ -322,6 +349,3 @@ def missing_data(exchange: Exchange, traffic: Traffic) -> Iterator[Problem]:
         return
     if not complete:
         yield Problem(f"The error {code} lacks its data.", got=brief(data), path=("error", "data"))
-
-
-_WITH_URL_ERROR = [revision for revision in HANDSHAKE if "url" in revision.elicitation_modes]

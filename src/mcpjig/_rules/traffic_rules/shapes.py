@@ -9,20 +9,20 @@ from mcpjig._protocol.quoting import brief, excerpt
 from mcpjig._protocol.revisions import STATELESS
 from mcpjig._protocol.shapes import params_violations, result_violations
 from mcpjig._rules.rule import Problem, Scope, rule
-from mcpjig._rules.scopes import RESULTS, TOOL_RESULTS, Outcome
+from mcpjig._rules.scopes import ANSWERED, RESULTS, TOOL_RESULTS, UNPROMPTED, Outcome
 from mcpjig._rules.sites import Exchange, Listing, Said
 from mcpjig._rules.traffic import Traffic
-from mcpjig._rules.violations import as_problem, violations
+from mcpjig._rules.violations import as_problems, violations
 
 _NULL_ADVICE = "Leave an optional field out rather than send null."
-_ANSWERED: Scope[Exchange] = Scope("reply", lambda t: (e for e in t.exchanges if e.response))
+_RESULT_TYPES = ("complete", "input_required", "task")
 _PAGES: Scope[Exchange] = Scope("listing", lambda t: (e for e in t.of(*BY_METHOD) if e.result))
 
 
 @rule(
     "message/result-shape",
     "error",
-    _ANSWERED,
+    ANSWERED,
     spec="schema",
     fix=f"Give the result the fields and types that the schema defines. {_NULL_ADVICE}",
 )
@@ -33,8 +33,8 @@ def result_shape(exchange: Exchange, traffic: Traffic) -> Iterator[Problem]:
     fields are legal.
     """
     if not (exchange.method == "tools/call" and exchange.is_final):
-        for violation in violations(exchange, traffic, "rest"):
-            yield as_problem(violation, f"the {excerpt(exchange.method)} result", ("result",))
+        found = violations(exchange, traffic, "rest")
+        yield from as_problems(found, f"the {excerpt(exchange.method)} result", ("result",))
 
 
 @rule(
@@ -50,17 +50,14 @@ def tool_result_shape(outcome: Outcome, traffic: Traffic) -> Iterator[Problem]:
 
     Clients refuse the whole result, also for a content type that only a later revision has.
     """
-    for violation in result_violations(traffic.revision, "tools/call", outcome.result):
-        if violation.path != ("resultType",):
-            yield as_problem(violation, "a tool's result")
+    found = result_violations(traffic.revision, "tools/call", outcome.result)
+    yield from as_problems((it for it in found if it.path != ("resultType",)), "a tool's result")
 
 
 @rule(
     "message/params-shape",
     "error",
-    Scope(
-        "notification or request from the server", lambda t: [*t.notifications, *t.server_requests]
-    ),
+    UNPROMPTED,
     spec="schema",
     fix=f"Give the params the fields and types that the schema defines. {_NULL_ADVICE}",
 )
@@ -69,8 +66,10 @@ def params_shape(said: Said, traffic: Traffic) -> Iterator[Problem]:
 
     This covers log messages, progress, sampling, and elicitation forms, which must be flat.
     """
-    for violation in params_violations(traffic.revision, said.method, said.value.get("params")):
-        yield as_problem(violation, excerpt(said.method), ("params",))
+    # Null params break the envelope.
+    if said.value.get("params", {}) is not None:
+        found = params_violations(traffic.revision, said.method, said.value.get("params"))
+        yield from as_problems(found, f"the params object of {excerpt(said.method)}", ("params",))
 
 
 @rule(
@@ -87,7 +86,7 @@ def cursor_type(exchange: Exchange, traffic: Traffic) -> Iterator[Problem]:
     """
     for violation in violations(exchange, traffic, "cursor"):
         yield Problem(
-            f"A page has nextCursor: {'null' if violation.got == 'null' else 'not a string'}.",
+            f"A page's nextCursor is {'null' if violation.got == 'null' else 'not a string'}.",
             expected="a string, or no nextCursor at all",
             got=violation.got,
             path=("result", "nextCursor"),
@@ -106,11 +105,12 @@ def result_type(exchange: Exchange, traffic: Traffic) -> Iterator[Problem]:
     """A result lacks `resultType`, or has one that the request did not make possible."""
     given = exchange.result.get("resultType")
     extensions = object_at(traffic.client_capabilities(exchange), "extensions")
-    if any(violations(exchange, traffic, "result-type")):
+    may_be_extension = extensions.keys() - {meta.TASKS_EXTENSION}
+    if "resultType" not in exchange.result:
         message = "A result has no resultType."
     elif given == "task" and meta.TASKS_EXTENSION not in extensions:
         message = "A request that did not declare the tasks extension got a task."
-    elif given not in ("complete", "input_required") and not extensions:
+    elif given not in _RESULT_TYPES and not (may_be_extension and isinstance(given, str)):
         message = "A result has an unknown resultType."
     else:
         return
@@ -147,7 +147,7 @@ def no_server_info(exchange: Exchange, traffic: Traffic) -> Iterator[Problem]:
 )
 def cache_hints(exchange: Exchange, traffic: Traffic) -> Iterator[Problem]:
     """A cacheable result lacks `ttlMs` or `cacheScope`, or has a bad value in one."""
-    if found := list(violations(exchange, traffic, "cache")):
+    if found := violations(exchange, traffic, "cache"):
         lacking = all(violation.missing for violation in found)
         yield Problem(
             f"A cacheable result {'lacks its' if lacking else 'has bad'} cache hints.",

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from mcpjig._rules.noise import noise_with_causes
-from mcpjig._rules.rule import BYTES, STDIO, Problem, Scope, rule
-from mcpjig._rules.scopes import CONNECTION
+from mcpjig._rules.rule import BYTES, STDIO, Problem, rule
+from mcpjig._rules.scopes import CONNECTION, whole
 from mcpjig._rules.traffic import Traffic
 from mcpjig._transcript.lines import exit_phrase, quoted
 
@@ -12,7 +12,7 @@ _PAGE = "basic/transports/stdio"
 # A buffer is flushed the moment that its process ends. A slow start has no such timing.
 _FLUSH_AT_EXIT = 0.5
 
-_SHUTDOWN: Scope[Traffic] = Scope("shutdown", lambda t: [t] if t.stdin_closed and t.exit else [])
+_SHUTDOWN = whole("shutdown", lambda traffic: traffic.stdin_closed and traffic.exit)
 
 
 @rule(
@@ -49,17 +49,19 @@ def stdout_noise(_: Traffic, traffic: Traffic) -> Iterator[Problem]:
     CONNECTION,
     transports=STDIO,
     spec=_PAGE,
-    fix="Serialise each message without indentation, and end it with one newline.",
+    fix="Serialise each message with a JSON library, without indentation, and end it with one "
+    "newline.",
 )
 def multi_line_message(_: Traffic, traffic: Traffic) -> Iterator[Problem]:
     """A message is spread over several lines.
 
-    A newline ends a message, so no client can read pretty-printed JSON.
+    A newline ends a message, so no client can read pretty-printed JSON, or a string with a raw
+    newline in it.
     """
     for said, cause in noise_with_causes(traffic):
         if cause == "multi-line":
             yield Problem(
-                "The server pretty-prints its messages over several lines of stdout.",
+                "The server spreads a message over several lines of stdout.",
                 expected="one message a line",
                 got=f"a line that holds only {quoted(said.event.raw, traffic.recorder.redactor)}",
                 at=said.site,
@@ -153,7 +155,8 @@ def no_exit_on_eof(_: Traffic, traffic: Traffic) -> Iterator[Problem]:
 def crash(_: Traffic, traffic: Traffic) -> Iterator[Problem]:
     """The server's process ends while a client is connected.
 
-    A crash that one of `check`'s probes causes is reported under that probe's rule instead.
+    A crash that one of `check`'s probes causes is reported under that probe's rule instead. One
+    that follows a malformed message is a warning.
     """
     ended = traffic.exit
     if not (ended and ended.cause == "own" and traffic.opening):

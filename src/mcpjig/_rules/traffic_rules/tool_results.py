@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from mcpjig._protocol.content import text_of
 from mcpjig._protocol.error_texts import STACK_FRAME
-from mcpjig._protocol.jsonrpc import objects_at
+from mcpjig._protocol.jsonrpc import dig, objects_at
 from mcpjig._protocol.quoting import brief, excerpt
 from mcpjig._protocol.revisions import R2025_06_18, since
 from mcpjig._rules.rule import Problem, Scope, rule
@@ -12,6 +12,7 @@ from mcpjig._rules.scopes import TOOL_RESULTS, Outcome, outcomes
 from mcpjig._rules.sites import Exchange
 from mcpjig._rules.tokens import tokens_in
 from mcpjig._rules.traffic import Traffic
+from mcpjig._rules.violations import place_of
 
 _STRUCTURED = since(R2025_06_18)
 _CLAUDE_CODE_CHARACTERS = 50_000
@@ -35,9 +36,12 @@ def _mismatches(outcome: Outcome, traffic: Traffic, message: str) -> Iterator[Pr
     if not (isinstance(structured, dict) or traffic.revision.stateless):
         return
     assert schema and outcome.reply.response
-    if not outcome.reply.response.event.decoded.flaws and (found := schema.mismatches(structured)):
+    if any(flaw.kind == "constant" for flaw in outcome.reply.response.event.decoded.flaws):
+        return
+    if found := schema.mismatches(structured):
+        place = place_of(found[0].path)
         yield Problem(
-            f"{message}: {found[0]}." if len(str(found[0])) < 100 else f"{message}.",
+            f"{message} at {place}." if place else f"{message}.",
             expected="structuredContent that fits the tool's outputSchema",
             got="; ".join(map(str, found[:_MOST_MISMATCHES])),
             path=("structuredContent", *found[0].path),
@@ -75,8 +79,9 @@ def output_schema(outcome: Outcome, traffic: Traffic) -> Iterator[Problem]:
 def error_output_schema(outcome: Outcome, traffic: Traffic) -> Iterator[Problem]:
     """An error result has structured content that does not fit the output schema.
 
-    The specification does not say whether it must. Clients that validate it anyway replace the
-    tool's message with a validation error, so the model never learns what went wrong.
+    The specification does not say whether it must, so this is a warning. But the client of the
+    TypeScript SDK 1.32 validates it, and throws a validation error in place of the tool's message,
+    so the model never learns what went wrong. Version 2 of that SDK does not.
     """
     if "structuredContent" in outcome.result:
         yield from _mismatches(outcome, traffic, "An error result breaks the tool's outputSchema")
@@ -93,29 +98,36 @@ def error_output_schema(outcome: Outcome, traffic: Traffic) -> Iterator[Problem]
     fix="Repeat the structured content in a text block, as JSON or as prose.",
 )
 def structured_without_text(outcome: Outcome, traffic: Traffic) -> Iterator[Problem]:
-    """A result has structured content and no content blocks.
+    """A result has structured content, and nothing in its content blocks.
 
     Hosts that show the model only the blocks show it nothing. Empty structured content passes.
     """
     structured = outcome.result["structuredContent"]
     members = structured.values() if isinstance(structured, dict) else [structured]
-    if outcome.result.get("content") == [] and any(m not in (None, [], {}, "") for m in members):
+    blocks = outcome.result.get("content")
+    is_blank = isinstance(blocks, list) and all(dig(block, "text") == "" for block in blocks)
+    if is_blank and any(member not in (None, [], {}, "") for member in members):
         yield Problem("A result has structuredContent, but empty content.", got=brief(structured))
 
 
 def _failure_text(exchange: Exchange) -> str:
     if exchange.result.get("isError") is True:
         return text_of(objects_at(exchange.result, "content"))
-    data = exchange.error.get("data")
-    details = data.values() if isinstance(data, dict) else [data]
-    texts = [exchange.error.get("message"), *details]
-    return "\n".join(text for text in texts if isinstance(text, str))
+    return "\n".join(_strings(exchange.error))
+
+
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for member in value.values() if isinstance(value, dict) else value:
+            yield from _strings(member)
 
 
 @rule(
     "errors/stack-trace",
     "warning",
-    Scope("error", lambda traffic: filter(_failure_text, traffic.exchanges)),
+    Scope("error", lambda traffic: filter(_failure_text, traffic.all_exchanges)),
     spec="server/tools#error-handling",
     fix="Log the stack trace to stderr, and answer with one sentence that says what to change.",
 )
