@@ -125,10 +125,13 @@ class TestCheck:
         assert json.loads((tmp_path / "report.json").read_bytes())["outcome"] == "inconclusive"
 
     def test_a_server_that_dies_at_once_shows_why(self, mcpjig):
-        done = mcpjig("check", "--", sys.executable, "-c", "import no_such_module")
+        done = mcpjig(
+            "check", "--", sys.executable, "-c", "print('us' + 'age'); import no_such_module"
+        )
 
         assert done.returncode == 3
-        assert "exited with code 1" in done.stdout and "no_such_module" in done.stdout
+        assert "exited with code 1" in done.stdout and "named 'no_such_module'" in done.stdout
+        assert "usage" in done.stdout
 
     @pytest.mark.parametrize(
         ("words", "says"),

@@ -85,11 +85,12 @@ def _not_checked(tour: Tour, cases: Sequence[Case]) -> list[str]:
     lines += [
         f"--allow {excerpt(pattern)} matches no tool." for pattern in plan.gate.unmatched(tools)
     ]
+    calls = [it for _, runner in tour.visits for it in runner.attempts if it.probe is crash_or_hang]
+    called = {attempt.tool for attempt in calls if attempt.status != "skipped"}
     uncalled: dict[str, dict[str, None]] = {}
-    for _, runner in tour.visits:
-        for attempt in runner.attempts:
-            if attempt.probe is crash_or_hang and attempt.tool and attempt.status == "skipped":
-                uncalled.setdefault(attempt.reason, {})[excerpt(attempt.tool)] = None
+    for attempt in calls:
+        if attempt.tool and attempt.tool not in called:
+            uncalled.setdefault(attempt.reason, {})[excerpt(attempt.tool)] = None
     lines += [f"{listed(names, 3)}: {reason}" for reason, names in uncalled.items()]
     ran = {case.rule for case in cases if case.status != "skipped"}
     if idle := {case.rule for case in cases if case.rule} - ran:

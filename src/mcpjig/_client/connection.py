@@ -124,7 +124,9 @@ class Connection:
         lines = [problem]
         if outgoing:
             lines.append(f"  while waiting for: {outgoing}")
-        lines += self._noise.summary(after=outgoing.reply.sent if outgoing else 0)
+        # What a server printed earlier may say why it is gone, but not why one request is late.
+        after = outgoing.reply.sent if outgoing and not self.failure else 0
+        lines += self._noise.summary(after=after)
         if unfinished := self.transport.unfinished():
             lines.append(f"  it sent this, but no newline: {quoted(unfinished, redactor)}")
         lines += self._recorder.stderr_tail()

@@ -75,6 +75,6 @@ def _finding(same: list[Sighting]) -> Finding:
         sdk=problem.sdk,
         other_subjects=tuple(others),
         revisions=tuple(sorted({seen.traffic.revision.name for seen in same}, reverse=True)),
-        count=max(Counter(sighting.traffic for sighting in same).values()),
+        count=max(1 + len(others), *Counter(sighting.traffic for sighting in same).values()),
         evidence=tuple(line(event, redactor, EVIDENCE_WIDTH) for event in evidence),
     )
