@@ -163,6 +163,9 @@ def test_a_fault_by_method_lasts_until_reset(directory, kind, error):
         ("hang", {"seed": 1}, "does nothing"),
         ("server_error", {"status": 404}, "500 to 599"),
         ("tool_error", {"method": "ping"}, "tool calls only"),
+        ("latency", {"seconds": 10**400}, "0 or more"),
+        ("hang", {"method": "tool/list"}, "Did you mean tools/list"),
+        ("hang", {"method": "notifications/*"}, "no request"),
         ("hang", {"tool": "get_usr"}, "Did you mean get_user"),
     ],
 )

@@ -112,6 +112,12 @@ state:
         (REPLY + "progress: [{progress: 2}, {progress: 1}]\n", 5, "more than that of the step"),
         (REPLY + "ask: {a: {elicit: {mesage: m}}}\n", 5, "message is missing"),
         (REPLY + "enable: tt\n", 5, "Did you mean t?"),
+        (TOOL + "    delay: 1\n    text: a\n", 3, "belongs in a reply"),
+        (REPLY + "when: {city: 1}\n      - text: a\n", 5, "needs one of text"),
+        (REPLY + "text: Hi {{ args.city }\n", 5, 'no "}}" closes'),
+        (REPLY + "changed: tool\n", 5, "resources or a URI, not 'tool'"),
+        (REPLY + f"delay: {10**400}\n", 5, "a number of seconds"),
+        ("format: 0\n", 1, "1 or more"),
         (REPLY + "delay: 2s\n", 5, "a number of seconds"),
         (TOOL + "faults:\n  - hang\n  - {kind: hnag}\n", 5, "Did you mean hang?"),
         (TOOL + "faults:\n  - {kind: hang, tool: u}\n", 4, "no tool u"),
@@ -152,6 +158,13 @@ def test_serve_exits_2_on_a_bad_file(tmp_path):
     done = run("serve", tmp_path / "mock.yaml")
     assert (done.returncode, done.stdout) == (2, "")
     assert "mock.yaml:3: tools[0].replys is not a key" in done.stderr
+
+
+def test_serve_points_out_a_reply_that_is_never_reached(tmp_path):
+    (tmp_path / "mock.yaml").write_text(REPLY + "text: a\n      - text: b\n", encoding="utf-8")
+    done = run("serve", tmp_path / "mock.yaml")
+    assert (done.returncode, done.stdout) == (0, "")
+    assert "mock.yaml:6: tools[0].replies[1] is never reached" in done.stderr
 
 
 SAMPLE = json.dumps(YAML(typ="safe").load(EVERYTHING), default=str)

@@ -2,6 +2,7 @@ import itertools
 import json
 import socket
 import subprocess
+import sys
 
 import pytest
 
@@ -65,6 +66,23 @@ def test_mistakes_over_http(directory, body, headers, status, mistake):
     assert post(directory.url, body, headers).status == status
     (reported,) = directory.mistakes
     assert mistake in reported
+
+
+@pytest.mark.parametrize(
+    ("headers", "mistake"),
+    [
+        ({"Content-Length": "x"}, "not valid HTTP"),
+        ({"Authorization": "Bearer " + "secret" * 2000}, "not valid HTTP"),
+        ({"Content-Encoding": "gzip"}, "not encoded as it says"),
+    ],
+    ids=["length", "long", "encoding"],
+)
+def test_broken_http_is_a_mistake_and_no_traceback(mock, headers, mistake, caplog, capsys):
+    assert post(mock.url, b"{}", headers).status == 400
+    mock.close()
+    (reported,) = mock.mistakes
+    assert mistake in reported and "secret" not in reported
+    assert (caplog.text, capsys.readouterr().err) == ("", "")
 
 
 def test_a_number_that_cannot_be_sent_back(mock):
@@ -206,6 +224,20 @@ def test_serve_writes_only_protocol_to_stdout():
     assert [json.loads(line)["id"] for line in done.stdout.splitlines()] == [None, 1, 2]
     assert done.returncode == 0
     assert "not JSON" in done.stderr and "Did you mean add?" in done.stderr
+
+
+def test_serve_tells_of_requests_that_the_end_of_input_cut_short():
+    faults = ["--fault", "hang,nth=1", "--fault", "latency,seconds=3600,nth=2"]
+    done = run("serve", *faults, SIMPLEST, stdin=lines(*(ADD | {"id": n} for n in (1, 2, 3))))
+    assert (done.returncode, json.loads(done.stdout)["id"]) == (0, 3)
+    assert "with 1 request unanswered" in done.stderr
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
+def test_serve_without_a_stdout():
+    command = ["sh", "-c", 'exec "$@" >&-', "sh", *MCPJIG, "serve", SIMPLEST]
+    done = subprocess.run(command, input="", capture_output=True, text=True, timeout=60)
+    assert done.returncode == 2 and "stdout is closed" in done.stderr
 
 
 def test_serve_reads_a_file_and_writes_a_file(tmp_path):

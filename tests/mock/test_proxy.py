@@ -1,15 +1,24 @@
 import asyncio
 import concurrent.futures
 import contextlib
+import functools
 import socket
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import pytest
 from peers.catalogue import PEERS
 
 from mcpjig import Client, Fault, Http, MockServer, ProtocolError, RpcError, Stdio, SyncClient
-from mock.ways import ERAS, LATEST_HANDSHAKE, MCPJIG, STATELESS, listening, run
+from mcpjig._protocol.strict_json import encode
+from mcpjig._serve import proxy
+from mcpjig._serve.exchange import Exchange
+from mcpjig._serve.injection import Faults
+from mcpjig._serve.lines import EOF_GRACE
+from mcpjig._serve.peer import Peer
+from mcpjig._serve.upstream import Server
+from mock.ways import ERAS, EVERYTHING, LATEST_HANDSHAKE, MCPJIG, STATELESS, listening, run
 from mock.wire import initialize, lines, post, stateless
 
 # Answers each line with odd spacing, a repeated key, NaN, bad UTF-8, and the line itself.
@@ -24,13 +33,47 @@ for line in sys.stdin.buffer:
 ODD_REQUEST = b'{"method":"server/discover" ,"id":1,  "jsonrpc":"2.0","params":{"n":1E0}}'
 
 
-@contextlib.contextmanager
-def proxied(front, *words):
-    if front == "stdio":
-        yield Stdio([*MCPJIG, "proxy", *words])
-    else:
-        with listening("proxy", *words) as url:
-            yield url if front == "http" else url.replace("/mcp", "/sse")
+# Starts more slowly than the proxy waits after the end of input, and then needs that input open.
+LATE = f"""
+import os, sys, threading, time
+print("a banner", flush=True)
+time.sleep({EOF_GRACE + 0.5})
+threading.Timer(0.2, lambda: print('{{"id": "i", "result": {{}}}}', flush=True)).start()
+sys.stdin.read()
+os._exit(0)
+"""
+FAULTS = ["--fault", "rpc_error,tool=summarize", "--fault", "invalid_result,tool=get_user"]
+
+pytestmark = pytest.mark.xdist_group("proxies")
+
+
+@pytest.fixture(scope="module")
+def lasting():
+    """One mock for all of these tests, and a way to get an HTTP proxy of it that lasts as long."""
+    with MockServer(EVERYTHING) as mock, contextlib.ExitStack() as proxies:
+
+        @functools.cache
+        def url(back):
+            return proxies.enter_context(listening("proxy", *FAULTS, *behind(mock, back)))
+
+        yield mock, url
+
+
+@pytest.fixture
+def mock(lasting):
+    lasting[0].reset()
+    return lasting[0]
+
+
+@pytest.fixture
+def proxied(lasting):
+    def proxied(front, back):
+        mock, url = lasting
+        if front == "stdio":
+            return Stdio([*MCPJIG, "proxy", *FAULTS, *behind(mock, back)])
+        return url(back) if front == "http" else url(back).replace("/mcp", "/sse")
+
+    return proxied
 
 
 def behind(mock, back):
@@ -50,37 +93,35 @@ def test_bytes_pass_untouched():
 
 @pytest.mark.parametrize("back", ["stdio", "http", "sse"])
 @pytest.mark.parametrize("front", ["stdio", "http", "sse"])
-async def test_any_transport_to_any_other(directory, front, back):
-    faults = ["--fault", "rpc_error,tool=count,nth=1", "--fault", "invalid_result,tool=get_user"]
-    with proxied(front, *faults, *behind(directory, back)) as proxy:
-        for revision in [LATEST_HANDSHAKE] if "sse" in (front, back) else ERAS:
-            directory.reset()
-            async with (
-                Client(proxy, revision=revision, elicitation={"why": "asked"}) as client,
-                client.listen(tools_list_changed=True) as changes,
-            ):
-                await client.list_tools()
-                if front == "stdio" or revision == LATEST_HANDSHAKE:
-                    with pytest.raises(RpcError, match="Injected"):
-                        await client.call_tool("count")
-                assert (await client.call_tool("count")).data == 1
-                with pytest.raises(ProtocolError, match="outputSchema"):
-                    await client.call_tool("get_user", {"id": 1})
-                assert not (await client.call_tool("forecast", {"city": "Bodø"})).is_error
-                await client.call_tool("export")
-                export = await client.call_tool("export")
-                assert (len(export.progress), len(export.logs)) == (2, 2)
-                assert (await client.call_tool("delete_user", {"id": 1})).text == "Deleted: asked"
-                await client.call_tool("log_in")
-                assert (await changes.next()).method == "notifications/tools/list_changed"
-            assert directory.tools["count"].call_count == 1
-            directory.verify()
+async def test_any_transport_to_any_other(mock, proxied, front, back):
+    for revision in [LATEST_HANDSHAKE] if "sse" in (front, back) else ERAS:
+        mock.reset()
+        async with (
+            Client(proxied(front, back), revision=revision, elicitation={"why": "asked"}) as client,
+            client.listen(tools_list_changed=True) as changes,
+        ):
+            await client.list_tools()
+            with pytest.raises(RpcError, match="Injected"):
+                await client.call_tool("summarize")
+            assert (await client.call_tool("count")).data == 1
+            with pytest.raises(ProtocolError, match="outputSchema"):
+                await client.call_tool("get_user", {"id": 1})
+            assert not (await client.call_tool("forecast", {"city": "Bodø"})).is_error
+            await client.call_tool("export")
+            export = await client.call_tool("export")
+            assert (len(export.progress), len(export.logs)) == (2, 2)
+            assert (await client.call_tool("delete_user", {"id": 1})).text == "Deleted: asked"
+            await client.call_tool("log_in")
+            assert (await changes.next()).method == "notifications/tools/list_changed"
+        mock.tools["summarize"].assert_not_called()
+        mock.tools["count"].assert_called_once()
+        mock.verify()
 
 
 @pytest.mark.parametrize(
     ("front", "back"), [("stdio", "http"), ("http", "stdio"), ("http", "http")]
 )
-async def test_cancelling_reaches_the_server(mock, front, back):
+async def test_cancelling_reaches_the_server(mock, proxied, front, back):
     began, stopped = concurrent.futures.Future(), concurrent.futures.Future()
 
     @mock.tool
@@ -91,59 +132,65 @@ async def test_cancelling_reaches_the_server(mock, front, back):
         finally:
             stopped.set_result(True)
 
-    with proxied(front, *behind(mock, back)) as proxy:
-        async with Client(proxy, revision=STATELESS) as client, asyncio.timeout(20):
-            waiting = asyncio.create_task(client.call_tool("wait"))
-            await asyncio.wrap_future(began)
-            waiting.cancel()
-            assert await asyncio.wrap_future(stopped)
+    async with Client(proxied(front, back), revision=STATELESS) as client, asyncio.timeout(20):
+        waiting = asyncio.create_task(client.call_tool("wait"))
+        await asyncio.wrap_future(began)
+        waiting.cancel()
+        assert await asyncio.wrap_future(stopped)
 
 
-def test_stateless_clients_with_the_same_id_share_one_pipe(mock):
+def test_stateless_clients_with_the_same_id_share_one_pipe(mock, proxied):
+    url = proxied("http", "stdio")
     mock.tool("echo").reply(delay=0.01, text="{{ args.n }}")
 
     def echo(number):
         response = post(url, stateless("tools/call", name="echo", arguments={"n": number}))
         return response.json()["result"]["content"][0]["text"]
 
-    with (
-        listening("proxy", "--", *mock.command) as url,
-        concurrent.futures.ThreadPoolExecutor(8) as pool,
-    ):
+    with concurrent.futures.ThreadPoolExecutor(8) as pool:
         assert list(pool.map(echo, range(16))) == [str(number) for number in range(16)]
 
 
-def test_http_refusals_and_tokens_pass_through():
-    with (
-        MockServer(
-            token="letmein", faults=[Fault("rate_limit", method="*", retry_after=9)]
-        ) as mock,
-        listening("proxy", mock.url) as url,
-    ):
-        refused = post(url, initialize())
-        assert (refused.status, refused.headers["WWW-Authenticate"]) == (401, "Bearer")
-        limited = post(url, stateless("tools/list"), {"Authorization": "Bearer letmein"})
-        assert (limited.status, limited.headers["Retry-After"]) == (429, "9")
-
-
 @pytest.mark.parametrize("back", ["http", "sse"])
-def test_a_clients_token_opens_the_servers_streams(back):
-    with (
-        MockServer(token="letmein") as mock,
-        listening("proxy", *behind(mock, back)) as url,
-        SyncClient(Http(url, token="letmein"), revision=LATEST_HANDSHAKE) as client,
-        client.listen(tools_list_changed=True) as changes,
-    ):
-        client.list_tools()
-        mock.tool("new")
-        assert changes.next().method == "notifications/tools/list_changed"
+def test_tokens_and_refusals_pass_through(back):
+    with MockServer(token="letmein") as mock, listening("proxy", *behind(mock, back)) as url:
+        with (
+            SyncClient(Http(url, token="letmein"), revision=LATEST_HANDSHAKE) as client,
+            client.listen(tools_list_changed=True) as changes,
+        ):
+            client.list_tools()
+            mock.tool("new")
+            assert changes.next().method == "notifications/tools/list_changed"
+        if back == "http":
+            refused = post(url, initialize())
+            assert (refused.status, refused.headers["WWW-Authenticate"]) == (401, "Bearer")
+            mock.inject(Fault("rate_limit", method="*", retry_after=9))
+            limited = post(url, stateless("tools/list"), {"Authorization": "Bearer letmein"})
+            assert (limited.status, limited.headers["Retry-After"]) == (429, "9")
 
 
-def test_a_server_that_dies_is_started_again_for_the_next_request(directory):
-    directory.inject(Fault("crash", nth=1))
-    with listening("proxy", "--", *directory.command) as url:
-        statuses = [post(url, stateless("tools/call", name="count")).status for _ in range(2)]
-    assert statuses == [502, 200]
+def test_a_server_that_dies_is_started_again_for_the_next_request(mock, proxied):
+    mock.inject(Fault("crash", nth=1))
+    url, call = proxied("http", "stdio"), stateless("tools/call", name="count")
+    assert [post(url, call).status for _ in range(2)] == [502, 200]
+
+
+def test_piped_input_waits_for_a_server_that_is_slow_to_start():
+    done = run("proxy", "--", sys.executable, "-c", LATE, stdin=lines(initialize()))
+    assert done.stdout.splitlines() == ["a banner", '{"id": "i", "result": {}}']
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+async def test_subscriptions_with_one_id_start_a_bounded_number_of_servers(mock, monkeypatch):
+    monkeypatch.setattr(proxy, "MAX_SESSIONS", 2)
+    listen = encode(stateless("subscriptions/listen", notifications={}))
+    outlet = Mock()
+    async with proxy.proxying(Server(Stdio(mock.command), print, print), Faults()) as service:
+        peer = Peer(service, "http", outlet, shared=True)
+        for _ in range(3):
+            peer.deliver(Exchange(listen, outlet, {}))
+        await peer.close()
+    assert [call.args[0] for call in outlet.refuse.mock_calls] == [503]
 
 
 def test_a_server_that_cannot_be_reached():

@@ -48,6 +48,22 @@ def test_a_test_overrides_a_file():
     assert [call(mock, "add", {"a": a}).text for a in (2, 2, 1)] == ["first", "5", "one"]
 
 
+@pytest.mark.parametrize(
+    "condition",
+    [
+        {"when": {"v": "{{ state.kept }}"}},
+        {"when": {"v": {"$in": [{"$eq": "{{ state.kept }}"}]}, "w": {"$not": lambda _: False}}},
+        {"when_state": {"kept": "{{ args.v }}"}},
+    ],
+)
+def test_a_placeholder_in_a_condition_is_a_value_and_never_a_pattern(condition):
+    mock = MockServer(state={"kept": {"a": 1}})
+    schema = {"type": "object", "properties": {"v": {"type": "object"}, "w": {}}}
+    mock.tool("t", input_schema=schema, text="no").reply(**condition, text="yes")
+    values = [{"a": 1}, {}, {"a": 1, "b": 2}, {"$exists": True}]
+    assert [call(mock, "t", {"v": it}).text for it in values] == ["yes", "no", "no", "no"]
+
+
 def test_an_absent_argument_is_not_null(mock):
     stub = mock.tool("t").reply(when={"v": None}, text="null")
     stub.reply(when={"v": {"$exists": False}}, text="absent")
@@ -83,6 +99,7 @@ def test_an_unmatched_call_shows_the_nearest_replies(mock):
         ('{"n":{{args.n}}}', '{"n":2}'),
         ('{"a":{"n":{{args.n}}}}', '{"a":{"n":2}}'),
         ("{{ args.none ?? {} }}", {}),
+        ('{{ args.none ?? {"a": [1]} }}', {"a": [1]}),
         ("{{ args.list[args.n] ?? 0 }}", 0),
         (r"\{{ args.n }}", "{{ args.n }}"),
         ({"k{{ args.n }}": ["{{ args.n }}"]}, {"k2": [2]}),
@@ -294,7 +311,7 @@ def test_the_listings_of_real_servers_are_mocks(shared):
         (lambda mock: mock.tool("t").reply("5"), "text='5'"),
         (lambda mock: mock.tool("t").reply(data={1, 2}), "t.reply.data is not JSON"),
         (lambda mock: mock.tool("t").reply(print, text="a"), "text is not a key"),
-        (lambda mock: mock.tool("t").reply(text="a").reply(text="b"), "times=1"),
+        (lambda mock: mock.tool("t").reply(text="a").reply(text="b"), "times to 1"),
         (lambda mock: mock.resource(print), "needs a URI"),
         (lambda mock: mock.changed("tool"), "not 'tool'"),
         (lambda mock: mock.host_config("ws"), "not 'ws'"),

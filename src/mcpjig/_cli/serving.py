@@ -10,6 +10,7 @@ import click
 
 from mcpjig._cli import output
 from mcpjig._errors import UsageError
+from mcpjig._protocol.quoting import counted
 from mcpjig._serve import faults as fault_kinds
 from mcpjig._serve.faults import Fault
 from mcpjig._serve.peer import Service
@@ -64,7 +65,10 @@ async def _listen(service: Service, port: int | None, stdout: int) -> int:
     if port is None:
         if sys.stdin and sys.stdin.isatty():
             output.remark("Serving on stdio, one JSON message a line. For a URL, add --http PORT.")
-        crashed = await serve_stdio(service, stdout)
+        crashed, unanswered = await serve_stdio(service, stdout)
+        if unanswered:
+            left = counted(unanswered, "request")
+            output.complain(f"The input ended with {left} unanswered. Keep stdin open for longer.")
         return output.FAILED if crashed else output.PASSED
     from mcpjig._serve.http import PATH, HttpListener
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from copy import deepcopy
+from itertools import pairwise
 from typing import Any
 
-from mcpjig._mock import functions, outcomes
+from mcpjig._errors import UsageError
+from mcpjig._mock import functions, outcomes, replies
 from mcpjig._mock.invention import Inventor
 from mcpjig._mock.node import Node
 from mcpjig._mock.replies import Reply, Subject, read_reply
@@ -35,6 +37,10 @@ _OPENINGS = (
     *("additionalProperties", "patternProperties", "unevaluatedProperties", "dependentSchemas"),
     *("$ref", "allOf", "anyOf", "oneOf", "if"),
 )
+_SHADOWED = (
+    "is never reached, since an earlier reply always applies. "
+    "For a sequence, set that one's times to 1."
+)
 
 
 class Entry:
@@ -55,11 +61,17 @@ class Entry:
     def add_reply(self, node: Node, function: Callable[..., Any] | None) -> None:
         """It is tried after those added so far, but before those of the definition."""
         if any(earlier.always_applies for earlier in self.replies[: self._added]):
-            problem = "can never be reached, since an earlier one always applies."
-            raise node.error(f"{problem} For a sequence, give that one times=1.")
+            raise node.error(_SHADOWED)
         reply = read_reply(node, self.subject, functions.caller(function) if function else None)
         self.replies.insert(self._added, reply)
         self._added += 1
+
+    def unreachable(self) -> UsageError | None:
+        """What to say of replies that stand behind one that always applies."""
+        for earlier, later in pairwise(self.replies):
+            if earlier.always_applies:
+                return later.node.error(_SHADOWED)
+        return None
 
     def _define(self, definition: Object) -> None:
         self.definition = definition
@@ -86,6 +98,8 @@ class Entry:
     def _read(self, node: Node) -> None:
         kind, fields = self.kind, _FIELDS[self.kind]
         completes = ("completions",) if kind in (listings.PROMPTS, listings.TEMPLATES) else ()
+        for key in (key for key in replies.KEYS if key in node):
+            raise node[key].error("belongs in a reply. Put it and the outcome under replies.")
         node.only((*fields, "replies", *outcomes.KEYS[kind], *completes, "enabled"))
         definition = {key: value for key, value in node.value.items() if key in fields}
         definition.setdefault("name", self.identity)

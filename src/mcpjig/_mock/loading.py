@@ -26,7 +26,7 @@ _KEYS = (
 
 def read_entries(document: Document, *, lenient: bool) -> list[Entry]:
     root = document.root
-    if (written_in := root.get("format", int) or FORMAT) > FORMAT:
+    if (written_in := root.count("format") or FORMAT) > FORMAT:
         raise root["format"].error(f"is {written_in}, which is newer than this mcpjig. Upgrade it.")
     if not document.is_listing:
         root.only(_KEYS)

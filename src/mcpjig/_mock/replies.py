@@ -1,11 +1,13 @@
 """One way in which a stub may reply: when it applies, what it does, and what it ends in."""
 
 import math
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
+from mcpjig._errors import UsageError
 from mcpjig._mock import outcomes, state
 from mcpjig._mock.node import Node
 from mcpjig._mock.outcomes import Outcome
@@ -19,11 +21,13 @@ from mcpjig._protocol.quoting import counted, excerpt, suggestion
 from mcpjig._protocol.revisions import ALL
 from mcpjig._protocol.shape import NUMBER, one_of
 from mcpjig._schema.validation import Schema
-from mcpjig._serve.matching import differences, matches, pattern_flaws, shown
+from mcpjig._serve.audience import LISTS
+from mcpjig._serve.matching import VALUE_MATCHERS, differences, matches, pattern_flaws, shown
 
 _CONDITIONS = ("when", "when_state", "times")
 _ACTIONS = ("ask", "declined", "logs", "progress", "delay", *state.KEYS)
-_ANNOUNCEMENTS = ("enable", "disable", "changed")
+KEYS = (*_CONDITIONS, *_ACTIONS, "enable", "disable", "changed")
+"""Those beside the outcome's."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,9 +44,10 @@ class Subject:
 
 @dataclass(kw_only=True)
 class Reply:
+    node: Node
     outcome: Outcome | None = None
     function: Callable[..., Any] | None = None
-    when: Any = None
+    when: Template | None = None
     when_state: list[tuple[Place, Template]] = field(default_factory=list)
     times: float = math.inf
     used: int = 0
@@ -58,16 +63,16 @@ class Reply:
 
     @property
     def always_applies(self) -> bool:
-        return not self.when and not self.when_state and self.times == math.inf
+        return self.when is None and not self.when_state and self.times == math.inf
 
     def applies(self, scope: Scope) -> bool:
-        if self.used >= self.times or not (self.when is None or matches(self.when, scope["args"])):
+        if self.used >= self.times or (self.when and not matches(self.when(scope), scope["args"])):
             return False
         return all(matches(it(scope), place.find(scope)) for place, it in self.when_state)
 
     def objections(self, scope: Scope) -> Iterator[str]:
         """Why it does not apply, in clauses."""
-        if self.when is not None and (unmet := differences(self.when, scope["args"])):
+        if self.when and (unmet := differences(self.when(scope), scope["args"])):
             yield from unmet
         else:
             for place, pattern in self.when_state:
@@ -79,14 +84,15 @@ class Reply:
 
 def read_reply(node: Node, subject: Subject, function: Callable[..., Any] | None = None) -> Reply:
     ends = () if function else outcomes.KEYS[subject.kind]
-    node.only((*ends, *_CONDITIONS, *_ACTIONS, *_ANNOUNCEMENTS))
+    node.only((*ends, *KEYS))
     before = Vocabulary(subject.arguments)
     questions = {key: read_question(question) for key, question in node.members("ask")}
     words = Vocabulary(subject.arguments, list(questions))
-    return Reply(
+    reply = Reply(
+        node=node,
         outcome=None if function else _outcome(node, subject, words),
         function=function,
-        when=_when(node["when"], subject) if "when" in node else None,
+        when=_when(node["when"], subject, before) if "when" in node else None,
         when_state=[_state_condition(*member, before) for member in node.members("when_state")],
         times=node.count("times") or math.inf,
         ask=before.template(node["ask"].holding(questions)) if questions else None,
@@ -100,8 +106,26 @@ def read_reply(node: Node, subject: Subject, function: Callable[..., Any] | None
             for key in ("disable", "enable")
             for name in node.one_or_more(key)
         ],
-        changed=[words.text(topic) for topic in node.one_or_more("changed")],
+        changed=[_topic(topic, words) for topic in node.one_or_more("changed")],
     )
+    # As when a stray "- " parts a condition from its outcome.
+    if not function and node.value.keys() <= {*_CONDITIONS}:
+        raise node.error(f"needs one of {', '.join(ends)}. For an empty result, use content: [].")
+    return reply
+
+
+def check_topic(topic: str) -> None:
+    if topic not in LISTS and ":" not in topic:
+        raise UsageError(f"What changes is {', '.join(LISTS)} or a URI, not {excerpt(topic)!r}.")
+
+
+def _topic(node: Node, words: Vocabulary) -> Callable[[Scope], str]:
+    if not has_placeholders(topic := node.as_a(str)):
+        try:
+            check_topic(topic)
+        except UsageError as error:
+            raise node.error(f"is wrong. {error}") from None
+    return words.text(node)
 
 
 def _outcome(node: Node, subject: Subject, words: Vocabulary) -> Outcome:
@@ -123,22 +147,38 @@ def _declined(node: Node, subject: Subject, words: Vocabulary) -> Outcome:
     return _outcome(node["declined"].only(outcomes.KEYS[subject.kind]), subject, words)
 
 
-def _pattern(node: Node) -> Any:
+def _pattern(node: Node, words: Vocabulary) -> Template:
     for path, problem in pattern_flaws(node.value):
         raise node.error(problem, path)
-    return node.value
+    return _filled(node, words)
+
+
+def _filled(node: Node, words: Vocabulary) -> Template:
+    """What a placeholder gives is compared as it is, so a client's value is never a matcher."""
+    value = node.value
+    if not has_placeholders(value):
+        return lambda scope: value
+    if isinstance(value, list):
+        items = [_filled(node[index], words) for index in range(len(value))]
+        return lambda scope: [item(scope) for item in items]
+    if not isinstance(value, dict):
+        template = words.template(node)
+        return lambda scope: {"$eq": it} if type(it := template(scope)) in (dict, list) else it
+    members = {
+        key: words.template(node[key]) if key in VALUE_MATCHERS else _filled(node[key], words)
+        for key in value
+    }
+    return lambda scope: {key: member(scope) for key, member in members.items()}
 
 
 def _state_condition(path: str, node: Node, words: Vocabulary) -> tuple[Place, Template]:
-    pattern = _pattern(node)
-    filled = words.template(node) if has_placeholders(pattern) else lambda scope: pattern
-    return words.state_place(node.holding(path)), filled
+    return words.state_place(node.holding(path)), _pattern(node, words)
 
 
-def _when(node: Node, subject: Subject) -> Any:
+def _when(node: Node, subject: Subject, words: Vocabulary) -> Template | None:
     """A condition that no valid call can meet would send every call to the next reply unseen."""
     if callable(node.value):
-        return node.value
+        return _pattern(node, words)
     for name, wanted in node.as_a(dict).items():
         if name.startswith("$") or subject.arguments is None:
             continue
@@ -146,7 +186,7 @@ def _when(node: Node, subject: Subject) -> Any:
             hint = suggestion(name, subject.arguments)
             hint = hint or f" They are: {', '.join(subject.arguments) or 'none'}."
             raise node[name].error(f"is not one of the declared arguments.{hint}")
-        if wanted is not None and type(wanted) not in (str, int, float, bool):
+        if type(wanted) not in (str, int, float, bool, type(None)) or has_placeholders(wanted):
             continue
         if subject.kind is not listings.TOOLS:
             node[name].as_a(str)
@@ -155,7 +195,7 @@ def _when(node: Node, subject: Subject) -> Any:
             for mismatch in subject.inputs.part(schema).mismatches(wanted):
                 problem = f"can never match, since the inputSchema says that {mismatch}."
                 raise node[name].error(f"{problem} Check its quotes, or make the mock lenient.")
-    return _pattern(node)
+    return _pattern(node, words) if node.value else None
 
 
 def _log(node: Node, words: Vocabulary) -> Template:
@@ -187,6 +227,6 @@ def _progress(reply: Node, words: Vocabulary) -> list[Template]:
 
 
 def _delay(node: Node) -> float:
-    if type(node.value) not in (int, float) or not 0 <= node.value < math.inf:
+    if type(node.value) not in (int, float) or not 0 <= node.value <= sys.float_info.max:
         raise node.error(f"must be a number of seconds, such as 0.5, not {shown(node.value)}.")
     return float(node.value)

@@ -9,13 +9,13 @@ from mcpjig._mock import files, functions, loading
 from mcpjig._mock.catalogue import Catalogue
 from mcpjig._mock.entries import Entry
 from mcpjig._mock.node import Node, plain
+from mcpjig._mock.replies import check_topic
 from mcpjig._mock.stage import Stage
 from mcpjig._mock.stubs import Stub
 from mcpjig._protocol import listings
 from mcpjig._protocol.jsonrpc import Object
 from mcpjig._protocol.listings import Listed
 from mcpjig._protocol.quoting import counted
-from mcpjig._serve.audience import LISTS
 from mcpjig._serve.dialogue import Dialogue
 from mcpjig._serve.endpoint import Endpoint
 from mcpjig._serve.faults import Fault, check_aim
@@ -133,8 +133,7 @@ class MockServer(Endpoint):
 
     def changed(self, topic: str) -> None:
         """Tell the clients that "tools", "prompts", "resources" or a resource's URI changed."""
-        if topic not in LISTS and ":" not in topic:
-            raise UsageError(f"What changes is {', '.join(LISTS)} or a URI, not {topic!r}.")
+        check_topic(topic)
         self._stage.audience.announce(topic)
 
     def reset(self) -> None:
@@ -146,7 +145,7 @@ class MockServer(Endpoint):
         with stage.lock:
             stage.state.clear()
             stage.state |= deepcopy(stage.first_state)
-            for entry in [entry for kind in stage.entries.values() for entry in kind.values()]:
+            for entry in stage.all_entries():
                 stage.switch(entry, entry.enabled_at_first)
                 for reply in entry.replies:
                     reply.used = 0
@@ -249,4 +248,6 @@ def unattended(mock: MockServer, tell: Callable[[str], object]) -> Service:
     service, stage = mock._service, mock._stage
     service.watch, service.on_mistake = None, tell
     stage.on_unmatched, stage.on_failure = tell, lambda problem, _: tell(problem)
+    for problem in filter(None, map(Entry.unreachable, stage.all_entries())):
+        tell(str(problem))
     return service

@@ -35,6 +35,9 @@ class Stage:
         self.entries[entry.kind][entry.identity] = entry
         self.audience.announce(entry.kind.capability)
 
+    def all_entries(self) -> list[Entry]:
+        return [entry for entries in self.entries.values() for entry in entries.values()]
+
     def switch(self, entry: Entry, enabled: bool) -> None:
         if entry.enabled != enabled:
             entry.enabled = enabled
@@ -42,10 +45,9 @@ class Stage:
 
     def called(self, name: Node) -> list[Entry]:
         """The entries, of any kind, with this name or URI."""
-        found = [entries[name.value] for entries in self.entries.values() if name.value in entries]
+        found = [entry for entry in self.all_entries() if entry.identity == name.value]
         if not found:
-            known = [identity for entries in self.entries.values() for identity in entries]
-            hint = suggestion(name.value, known)
+            hint = suggestion(name.value, [entry.identity for entry in self.all_entries()])
             raise name.error(f"names {brief(name.value)}, which the mock does not have.{hint}")
         return found
 

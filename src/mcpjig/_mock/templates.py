@@ -18,7 +18,8 @@ from mcpjig._protocol.strict_json import decode, encode
 Scope = Object
 Template = Callable[[Scope], Any]
 
-_PLACEHOLDER = re.compile(r"(\\\{\{|\{\{(?!\{)(?:\{\}|[^{}])*\}\})")
+_PLACEHOLDER = re.compile(r"(\\\{\{|\{\{(?!\{)(?:\{[^{}]*\}|[^{}])*\}\})")
+_UNCLOSED = re.compile(r"\{\{\s*(args|state|answers|uri)\b")
 _STEP = re.compile(r'\.?([^\s.\[\]"?{}]+)|\["([^"]*)"\]|\[(\d+)\]|\[([^\[\]]+)\]')
 _as_json = json.JSONEncoder(ensure_ascii=False).encode
 _ESCAPE = "To send the braces themselves, write \\{{."
@@ -104,7 +105,12 @@ class Vocabulary:
         return self._place(node, f"state.{node.as_a(str).removeprefix('state.')}")
 
     def _parts(self, node: Node) -> list[Template]:
-        pieces = [node.as_a(str)] if self.literal else _PLACEHOLDER.split(node.as_a(str))
+        if self.literal:
+            return [_constant(node.as_a(str))]
+        pieces = _PLACEHOLDER.split(node.as_a(str))
+        for found in filter(None, map(_UNCLOSED.search, pieces[::2])):
+            problem = f'has {excerpt(found.string[found.start() :], 40)!r}, which no "}}}}" closes.'
+            raise node.error(f"{problem} {_ESCAPE}")
         return [
             self._placeholder(node, piece) if index % 2 else _constant(piece)
             for index, piece in enumerate(pieces)

@@ -1,7 +1,7 @@
 """YAML read as JSON values, with the line of each.
 
-A bare word is a number only if JSON spells it so. Dates, `no`, `007`, `0x1F`, `+15550100` and
-`1_000` all stay the text that was written.
+A bare word is a number only if it can hardly be anything else. Dates, `no`, `007`, `0x1F`, `12e3`,
+`+15550100` and `1_000` all stay the text that was written.
 """
 
 import math

@@ -1,6 +1,7 @@
 """What a fault is, and how the command line spells one."""
 
 import math
+import sys
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import KW_ONLY, dataclass, fields
 from fnmatch import fnmatchcase
@@ -8,6 +9,7 @@ from typing import Any
 
 from mcpjig._errors import UsageError
 from mcpjig._protocol.quoting import excerpt, suggestion
+from mcpjig._serve.manners import REQUEST_METHODS
 
 MAX_SIZE = 2**30
 
@@ -35,8 +37,8 @@ _AIMS = ("tool", "method", "nth", "probability", "seed")
 _TEXTS = ("tool", "method", "message")
 
 
-def _number(least: float, most: float = math.inf) -> Callable[[Any], bool]:
-    return lambda value: type(value) in (int, float) and least <= value <= most and value < math.inf
+def _number(least: float, most: float = sys.float_info.max) -> Callable[[Any], bool]:
+    return lambda value: type(value) in (int, float) and least <= value <= most
 
 
 def _whole(least: float = -math.inf, most: float = math.inf) -> Callable[[Any], bool]:
@@ -160,7 +162,12 @@ def _check_names(kind: object, options: Collection[str]) -> None:
 
 
 def check_aim(fault: Fault, tools: Collection[str]) -> None:
-    """A fault that aims at no tool would let a test pass for the wrong reason."""
-    aim = fault.tool
-    if aim is not None and not any(name == aim or fnmatchcase(name, aim) for name in tools):
-        raise UsageError(f"There is no tool {excerpt(aim)} to strike.{suggestion(aim, tools)}")
+    """A fault that aims at nothing in a mock would let a test pass for the wrong reason."""
+    for noun, aim, known in (
+        ("tool", fault.tool, tools),
+        ("request", fault.method, REQUEST_METHODS),
+    ):
+        if aim is not None and not any(name == aim or fnmatchcase(name, aim) for name in known):
+            raise UsageError(
+                f"There is no {noun} {excerpt(aim)} to strike.{suggestion(aim, known)}"
+            )

@@ -2,11 +2,13 @@
 
 import asyncio
 import hmac
+import logging
 import os
 import re
 from dataclasses import dataclass
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 
 from mcpjig._errors import UsageError
 from mcpjig._protocol import headers, jsonrpc, revisions
@@ -51,7 +53,9 @@ class HttpListener:
 
     async def start(self, port: int = 0) -> str:
         """Returns the origin, such as http://127.0.0.1:8000."""
-        self._web = web.Server(self._handle, handler_cancellation=True, access_log=None)
+        log = logging.Logger(__name__, logging.WARNING)  # Not registered, so this listener's own.
+        log.addFilter(self._is_our_fault)
+        self._web = web.Server(self._handle, handler_cancellation=True, access_log=None, logger=log)
         try:
             self._server = await asyncio.get_running_loop().create_server(
                 self._web, "127.0.0.1", port, backlog=1024
@@ -67,6 +71,14 @@ class HttpListener:
         await asyncio.gather(*self._closing)
         self._web.pre_shutdown()
         await self._web.shutdown(SHUTDOWN_GRACE)
+
+    def _is_our_fault(self, record: logging.LogRecord) -> bool:
+        """aiohttp logs a traceback for broken HTTP, which is the client's mistake."""
+        error = record.exc_info[1] if record.exc_info else None
+        if isinstance(error, HttpProcessingError):
+            why = error.message.partition(":")[0]  # What follows may quote a token.
+            self._service.on_mistake(f"A request is not valid HTTP: {excerpt(why)}.")
+        return not isinstance(error, HttpProcessingError | web.RequestPayloadError)
 
     def _crash(self) -> None:
         """Clients see what they would if the server had died and been started again."""
@@ -126,7 +138,10 @@ class HttpListener:
             request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         body = bytearray()
         while not request.content.at_eof():
-            body += await request.content.readany()
+            try:
+                body += await request.content.readany()
+            except web.RequestPayloadError:
+                raise self._mistake(400, "A POST's body is not encoded as it says.") from None
             if len(body) > MAX_MESSAGE_BYTES:
                 limit = MAX_MESSAGE_BYTES // 2**20
                 raise self._mistake(413, f"A message is over the limit of {limit} MiB.")

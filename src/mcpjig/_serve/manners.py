@@ -75,6 +75,7 @@ _METHODS = {
         "completions",
     ),
 }
+REQUEST_METHODS = tuple(_METHODS)
 _NOTIFICATIONS = tuple(
     f"notifications/{name}"
     for name in ("initialized", "cancelled", "progress", "roots/list_changed", "tasks/status")

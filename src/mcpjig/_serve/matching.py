@@ -16,6 +16,8 @@ from mcpjig._schema.walking import Path
 _JSON_TYPES = (dict, list, str, int, float, bool, type(None))
 _TYPE_NAMES = ("string", "integer", "number", "boolean", "array", "object", "null")
 _ORDERS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
+# The matchers whose operand is a value, and holds no further patterns.
+VALUE_MATCHERS = ("$eq", *_ORDERS, "$regex", "$exists", "$type", "$schema")
 
 
 def same(wanted: Any, value: Any) -> bool:

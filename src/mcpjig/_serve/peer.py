@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 from mcpjig._protocol.jsonrpc import Id, Object, is_id
 from mcpjig._serve.exchange import Exchange, Outlet
@@ -54,6 +54,8 @@ class Peer:
         self.shared = shared
         self.open: dict[Exchange, None] = {}
         """The requests that await their response, oldest first."""
+        self.starting: asyncio.Future[Any] | None = None
+        """Pending, for a bounded time, while a server behind this peer has yet to speak."""
         self._conversation = service.converse(self)
 
     def deliver(self, exchange: Exchange) -> None:
@@ -72,13 +74,19 @@ class Peer:
             self.open[exchange] = None
             exchange.on_end.append(lambda _: self.open.pop(exchange))
 
+    def under_way(self) -> list[Exchange]:
+        """The open requests that are meant to end."""
+        return [it for it in self.open if it.method != LISTEN and "hang" not in it.faults]
+
     async def drain(self, timeout: float) -> None:
-        """Give the requests under way some time to end."""
+        """Give the requests under way some time to end, counted from when the server is up."""
         ends = []
-        for exchange in self.open:
-            if exchange.method != LISTEN:
-                ends.append(end := asyncio.get_running_loop().create_future())
-                exchange.on_end.append(end.set_result)
+        for exchange in self.under_way():
+            ends.append(end := asyncio.get_running_loop().create_future())
+            exchange.on_end.append(end.set_result)
+        if ends and self.starting:
+            either = [self.starting, asyncio.gather(*ends)]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         if ends:
             await asyncio.wait(ends, timeout=timeout)
 

@@ -52,6 +52,9 @@ class _Upstreams:
             if namesake is None or namesake.method != LISTEN:
                 break
         else:
+            if len(self._upstreams) >= MAX_SESSIONS:
+                exchange.refuse(503, f"{MAX_SESSIONS} subscriptions have this id already.".encode())
+                return
             upstream, namesake = Upstream(self._server, self._peer), None
             self._upstreams.append(upstream)
         if namesake:

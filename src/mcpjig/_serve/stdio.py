@@ -6,7 +6,9 @@ import os
 import sys
 import threading
 from collections.abc import Iterator
+from typing import NamedTuple
 
+from mcpjig._errors import UsageError
 from mcpjig._serve.lines import EOF_GRACE, Lines
 from mcpjig._serve.peer import Service
 
@@ -17,6 +19,8 @@ _CHUNK = 65536
 @contextlib.contextmanager
 def private_stdout() -> Iterator[int]:
     """Gives stdout's descriptor, and meanwhile sends whatever else is printed to stderr."""
+    if sys.stdout is None:
+        raise UsageError(f"stdout is closed. To discard it, send it to {os.devnull}.")
     sys.stdout.flush()
     private = os.dup(_STDOUT)
     os.dup2(_STDERR, _STDOUT)
@@ -28,16 +32,25 @@ def private_stdout() -> Iterator[int]:
         os.close(private)
 
 
-async def serve_stdio(service: Service, output: int) -> bool:
-    """Serve until the input ends or the connection is cut. Returns whether that was a crash."""
+class Ending(NamedTuple):
+    crashed: bool
+    unanswered: int
+    """The requests that were still under way when the end of input ended them."""
+
+
+async def serve_stdio(service: Service, output: int) -> Ending:
+    """Serve until the input ends or the connection is cut."""
     pipes = _Pipes(service, output)
     try:
         await pipes.ended.wait()
         if not pipes.is_cut:
             await pipes.end_input()
+        responses: list[bytes] = []
+        for exchange in pipes.peer.under_way():
+            exchange.on_end.append(responses.append)
     finally:
         await pipes.close()
-    return pipes.crashed
+    return Ending(pipes.crashed, 0 if pipes.is_cut else responses.count(b""))
 
 
 class _Pipes(Lines):

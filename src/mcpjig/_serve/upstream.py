@@ -73,6 +73,7 @@ class Upstream:
         self._failure: Error | None = None
         self._legacy_sse = isinstance(server.target, Http) and bool(server.target.legacy_sse)
         self._must_connect = True
+        self._starting: asyncio.Task[None] | None = None
         self._pump = asyncio.create_task(self._send_in_order())
 
     def namesake(self, request_id: Id | None) -> Exchange | None:
@@ -89,9 +90,13 @@ class Upstream:
         self._by_id.update(dict.fromkeys(ids, outgoing))
         exchange.on_abandon = lambda: self._abandon(outgoing)
         self._queue.put_nowait(outgoing)
+        if self._starting is None:
+            self._starting = asyncio.create_task(asyncio.sleep(START_TIMEOUT))
+            self._peer.starting = self._starting
 
     async def close(self) -> None:
         self._closing = True
+        self._stop_awaiting_start()
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self._queue.join(), ORDER_GRACE)
         self._pump.cancel()
@@ -194,6 +199,8 @@ class Upstream:
     ) -> None:
         self._server.unreached = False
         message = decode(raw).value
+        if isinstance(message, dict | list):  # A launcher's banner comes before the server is up.
+            self._stop_awaiting_start()
         first = message[0] if isinstance(message, list) and message else message
         if origin:
             content_type = headers.media_type(origin.reply.headers.get("Content-Type", ""))
@@ -239,10 +246,15 @@ class Upstream:
         if self._failure or self._closing:
             return
         self._failure = failure
+        self._stop_awaiting_start()
         self._report(failure)
         for outgoing in list(self._waiting):
             self._fail(outgoing, failure)
         self._peer.outlet.cut(crash=True)
+
+    def _stop_awaiting_start(self) -> None:
+        if self._starting:
+            self._starting.cancel()
 
     def _settle(self, outgoing: Outgoing) -> Exchange | None:
         for request_id in outgoing.ids:
@@ -253,9 +265,12 @@ class Upstream:
         return self._waiting.pop(outgoing, None)
 
     def _fail(self, outgoing: Outgoing, failure: Error) -> None:
-        exchange = self._settle(outgoing)
-        # A client on a pipe learns of a lost server as it would without us: the pipe ends.
-        if exchange and not (self._failure and exchange.headers is None):
+        if not (exchange := self._settle(outgoing)):
+            return
+        if self._failure and exchange.headers is None:
+            # A client on a pipe learns of a lost server as it would without us: the pipe ends.
+            exchange.finish()
+        else:
             exchange.refuse(502, self._recorder.redactor.text(str(failure)).encode())
 
     def _report(self, failure: Error) -> None:
