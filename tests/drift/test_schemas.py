@@ -264,6 +264,56 @@ def test_a_break_names_its_place_and_has_a_small_realistic_witness():
     assert finding.witness == {"day": "2025-01-15", "rows": [row]}
 
 
+def test_the_shorter_string_is_the_witness_when_both_lengths_are_limited():
+    url = STRING | {"minLength": 1, "maxLength": 2083}
+    (finding,) = findings("inputSchema", obj(a=STRING), obj(a=url))
+    assert finding.witness == {"a": ""}
+
+
+@pytest.mark.parametrize("free", [OBJECT, OBJECT | {"additionalProperties": True}], ids=str)
+def test_a_free_form_argument_breaks_when_its_members_get_types(free):
+    for wrap in (lambda it: it, lambda it: {"anyOf": [it, NULL]}, lambda it: ARRAY | {"items": it}):
+        old, new = obj(x=wrap(free)), obj(x=wrap(A))
+        assert rules(findings("inputSchema", old, new)) == ["argument-added", "input-narrowed"]
+        assert rules(findings("outputSchema", old, new)) == ["output-field-added"]
+    assert rules(findings("inputSchema", obj(x=obj()), obj(x=A))) == ["argument-added"]
+    found = findings("inputSchema", obj(x={"anyOf": [free, CAT]}), obj(x={"anyOf": [A, CAT]}))
+    assert {finding.level for finding in found} != {"note"}
+
+
+@pytest.mark.parametrize("union", ["anyOf", "oneOf"])
+def test_a_choice_of_required_arguments_names_them_all(union):
+    old = obj(id=STRING, name=STRING)
+    new = old | {union: [{"required": ["id"]}, {"required": ["name"]}]}
+    (finding,) = findings("inputSchema", old, new)
+    assert finding.message == "Argument `id` is now required, or else `name`."
+
+
+def test_descriptions_that_change_places_in_a_union_are_a_change():
+    def modes(*pairs):
+        return obj(x={"oneOf": [{"const": name, "description": text} for name, text in pairs]})
+
+    old = modes(("a", "Keeps."), ("b", "Deletes."))
+    (swapped,) = findings("inputSchema", old, modes(("a", "Deletes."), ("b", "Keeps.")))
+    assert swapped.message == "The description of argument `x` changed: [-Keeps.-] {+Deletes.+}"
+    reordered = findings("inputSchema", old, modes(("b", "Deletes."), ("a", "Keeps.")))
+    assert rules(reordered) == ["schema-respelt"]
+
+
+def test_the_title_of_a_new_branch_is_no_change_of_its_own():
+    cat, dog = CAT | {"title": "Cat"}, DOG | {"title": "Dog"}
+    found = findings("inputSchema", obj(x={"oneOf": [cat]}), obj(x={"oneOf": [cat, dog]}))
+    assert rules(found) == ["input-widened"]
+
+
+def test_a_default_of_null_is_told_apart_from_no_default():
+    without, with_null = obj(a={}), obj(a={"default": None})
+    (come,) = findings("inputSchema", without, with_null)
+    (gone,) = findings("inputSchema", with_null, without)
+    assert come.message == "The default of argument `a` is now null."
+    assert gone.message == "The default of argument `a` was null, and is gone."
+
+
 def test_each_break_has_its_own_witness():
     old = obj(a={"enum": ["x", "y"]}, b=NUMBER)
     found = findings("inputSchema", old, obj(a={"enum": ["x"]}, b=INTEGER))

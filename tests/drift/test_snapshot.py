@@ -1,11 +1,13 @@
 import json
 import re
+import sys
+from pathlib import Path
 
 import pytest
 from drift.judging import SAMPLE, rules
 
-from mcpjig import ProtocolError, Snapshot, TransportError, UsageError, diff
-from mcpjig._transport.targets import python_target
+from mcpjig import ProtocolError, Snapshot, Stdio, TransportError, UsageError, diff
+from mcpjig._transport.targets import Hosted, python_target
 
 
 def saved(snapshot, folder):
@@ -39,7 +41,15 @@ def test_the_bytes_depend_on_neither_pages_nor_order_nor_volatile_values(
     assert saved(Snapshot.take(serving(library | manner)), tmp_path) == SAMPLE.read_bytes()
 
 
-def test_the_bytes_do_not_depend_on_the_transport(tmp_path):
+def test_the_bytes_are_the_same_over_stdio_and_http(tmp_path):
+    zoo = [sys.executable, str(Path(__file__).parents[1] / "zoo" / "server.py")]
+    stdio = Snapshot.take(Stdio([*zoo, "clean"]))
+    http = Snapshot.take(Hosted(Stdio([*zoo, "clean_http", "--http", "{port}"])))
+    assert len(stdio.revisions) == 5
+    assert saved(stdio, tmp_path) == saved(http, tmp_path)
+
+
+def test_the_bytes_of_an_sdk_server_do_not_depend_on_the_transport(tmp_path):
     source = tmp_path / "snapshot_subject.py"
     source.write_text(
         "from mcp.server.mcpserver import MCPServer\n"
@@ -49,12 +59,12 @@ def test_the_bytes_do_not_depend_on_the_transport(tmp_path):
         "    return a + b\n",
         encoding="utf-8",
     )
-    memory, stdio, http, sse = (
+    memory, http, sse = (
         Snapshot.take(python_target(str(source), transport))
-        for transport in ("memory", "stdio", "http", "sse")
+        for transport in ("memory", "http", "sse")
     )
     assert len(memory.revisions) == 5
-    assert saved(memory, tmp_path) == saved(stdio, tmp_path) == saved(http, tmp_path)
+    assert saved(memory, tmp_path) == saved(http, tmp_path)
     # HTTP+SSE has no stateless era, which is not the server's loss.
     assert (sse.tools, sse.revisions) == (memory.tools, memory.revisions[:-1])
     report = diff(memory, sse)
@@ -87,6 +97,13 @@ def test_no_secret_is_kept(library, serving, tmp_path):
     snapshot = Snapshot.take(serving(library, env={"LIBRARY_API_KEY": "k-12345678"}))
     assert not re.search(b"k-12345678|hunter22", saved(snapshot, tmp_path))
     assert diff({"resources": library["resources"]}, snapshot).passed
+
+
+def test_a_change_that_a_weak_password_causes_is_explained(library, serving):
+    report = diff(SAMPLE, serving(library, env={"DB_PASSWORD": "their title"}))
+    assert rules(report.findings) == ["description-changed"]
+    assert "ordinary word" in report.summary["Redacted"]
+    assert "Redacted" not in diff(SAMPLE, {"tools": []}).summary
 
 
 def test_an_example_in_a_description_is_not_taken_for_a_secret():

@@ -1,6 +1,6 @@
 import pytest
 
-from mcpjig._schema.walking import resolve, subschemas, types_of
+from mcpjig._schema.walking import References, subschemas, types_of
 
 
 def test_subschemas_come_root_first_through_the_keywords_of_every_draft():
@@ -52,18 +52,18 @@ ROOT = {
     ],
 )
 def test_resolve_follows_local_references(ref, title):
-    assert resolve(ROOT, ref)["title"] == title
+    assert References(ROOT).target(ref)["title"] == title
 
 
 @pytest.mark.parametrize(
     "ref", ["#/nope", "#nope", "#/anyOf/2", "#/anyOf/-1", "#/anyOf/00", "#/title", "b.json", "//["]
 )
 def test_resolve_gives_none_where_there_is_no_schema(ref):
-    assert resolve(ROOT, ref) is None
+    assert References(ROOT).target(ref) is None
 
 
 def test_resolve_finds_a_boolean_schema():
-    assert resolve(ROOT, "#/anyOf/1") is False
+    assert References(ROOT).target("#/anyOf/1") is False
 
 
 def test_types_of_names_only_json_types():

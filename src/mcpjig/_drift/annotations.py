@@ -20,10 +20,14 @@ def compare_annotations(
     for keyword in sorted(old.keys() | new.keys()):
         before, after = old.get(keyword, []), new.get(keyword, [])
         lost, gained = missing_from(after, before), missing_from(before, after)
+        if keyword == "description" and not (lost or gained):
+            lost, gained = _exchanged(olds, news)
         if not (lost or gained):
             continue
-        went = f"of {place} went from {_all(before)} to {_all(after)}."
+        went = f"of {place} {_went(before, after)}."
         match keyword:
+            case "title" if len(olds) != len(news) and not (lost and gained):
+                pass  # It came or went with a branch of a union, which has its own finding.
             case "description" | "title":
                 rule = rules.TITLE_CHANGED if keyword == "title" else rules.DESCRIPTION_CHANGED
                 words = word_diff(_text(lost), _text(gained))
@@ -50,9 +54,37 @@ def _annotations(forms: Sequence[Form]) -> dict[str, list[Any]]:
     return found
 
 
+def _exchanged(olds: Sequence[Form], news: Sequence[Form]) -> tuple[list[Any], list[Any]]:
+    """The old and new description of the first branch of a union that took another's."""
+    if len(olds) > 1 and len(news) > 1:
+        old, new = _by_branch(olds), _by_branch(news)
+        for branch in (branch for branch in old if branch in new):
+            lost = missing_from(new[branch], old[branch])
+            gained = missing_from(old[branch], new[branch])
+            if lost and gained:
+                return lost, gained
+    return [], []
+
+
+def _by_branch(forms: Sequence[Form]) -> dict[str, list[Any]]:
+    found: dict[str, list[Any]] = {}
+    for form in forms:
+        branch = key([form.kinds, form.members, form.declared])
+        found.setdefault(branch, []).extend(form.each("description"))
+    return found
+
+
+def _went(before: Sequence[Any], after: Sequence[Any]) -> str:
+    if not before:
+        return f"is now {_all(after)}"
+    if not after:
+        return f"was {_all(before)}, and is gone"
+    return f"went from {_all(before)} to {_all(after)}"
+
+
 def _text(values: Sequence[Any]) -> str:
     return " ".join(value if isinstance(value, str) else key(value) for value in values)
 
 
 def _all(values: Sequence[Any]) -> str:
-    return " and ".join(brief(value, 400) for value in distinct(values)) or "none"
+    return " and ".join(brief(value, 400) for value in distinct(values))

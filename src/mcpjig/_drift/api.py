@@ -13,10 +13,15 @@ from mcpjig._protocol import revisions, strict_json
 from mcpjig._protocol.jsonrpc import Object
 from mcpjig._protocol.listings import KINDS
 from mcpjig._report.model import LEVELS, Case, Finding, Level, Report, at_least
+from mcpjig._transcript.redaction import MASK
 from mcpjig._transport.python_server import is_reference
 
 _PARTS = ("revisions", "capabilities", "instructions", *(kind.key for kind in KINDS))
 _STATELESS = tuple(revision.name for revision in revisions.STATELESS)
+_REDACTED = (
+    f"{MASK} stands for a secret's value. A password that is an ordinary word is masked wherever "
+    "that word occurs, which looks like a change: give the server another one"
+)
 
 
 def diff(old: object, new: object, *, fail_on: Level = "note", timeout: float = 30) -> Report:
@@ -45,6 +50,8 @@ def diff(old: object, new: object, *, fail_on: Level = "note", timeout: float = 
         summary["Not compared"] = f"{', '.join(absent)}: a raw listing does not hold them"
     elif unasked:
         summary["Not compared"] = f"{', '.join(dict.fromkeys(unasked))}: HTTP+SSE cannot carry it"
+    if any(MASK in finding.subject + finding.message for finding in findings):
+        summary["Redacted"] = _REDACTED
     return Report(
         command="diff",
         target=after._source,

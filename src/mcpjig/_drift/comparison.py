@@ -12,8 +12,8 @@ from typing import Any
 
 from mcpjig._drift import limits, rules
 from mcpjig._drift.annotations import compare_annotations
-from mcpjig._drift.forms import SCALARS, Form, TooManyForms, forms, paired, union
-from mcpjig._drift.members import compare_members, is_open
+from mcpjig._drift.forms import Form, TooManyForms, forms, paired, union
+from mcpjig._drift.members import compare_members, takes_any_name
 from mcpjig._drift.places import INPUT, Flow, Place
 from mcpjig._drift.rules import Change
 from mcpjig._drift.values import key, same
@@ -96,7 +96,7 @@ class Comparison:
             # What was doubtful here may well break at another place with the same definition.
             while len(self._visited) > mark:
                 self._visited.popitem()
-        given, wanted = _declared(sent, ours, theirs), _all_of(accepted)
+        given, wanted = _declared(place, sent, ours, theirs), _all_of(accepted)
         settled = [change for change in changes if change.rule is not rules.UNDECIDED]
         if self._sent.values(given).within(self._accepted.values(wanted)):
             changes = settled
@@ -112,7 +112,10 @@ class Comparison:
         return changes
 
     def _alike(self, sent: object, accepted: object) -> bool:
-        return same(sent, accepted) and (self._same_definitions or '"$ref"' not in key(sent))
+        if sent != accepted:
+            return False
+        text = key(sent)
+        return text == key(accepted) and (self._same_definitions or '"$ref"' not in text)
 
     def _first_visit(self, kind: str, ours: Sequence[Form], theirs: Sequence[Form]) -> bool:
         """A shared or recursive definition is compared once, at the first place that uses it."""
@@ -123,13 +126,13 @@ class Comparison:
 
     def _values(self, place: Place, ours: list[Form], theirs: list[Form]) -> Iterator[Change]:
         """The types that are allowed, and the limits on scalars."""
-        olds, news = self._flow.sent_first(ours, theirs)
         sent = [form.own("scalar", self._sent.restated) for form in _of("scalar", ours)]
         accepted = [form.own("scalar", self._accepted.restated) for form in _of("scalar", theirs)]
         lost = [k for k in _CONTAINERS if _of(k, ours) and not _of(k, theirs)]
         gained = [k for k in _CONTAINERS if _of(k, theirs) and not _of(k, ours)]
         if self._alike(sent, accepted) and not lost and not gained:
             return
+        olds, news = self._flow.sent_first(ours, theirs)
         reasons = [
             *limits.type_change(olds, news),
             *limits.member_change(olds, news),
@@ -162,7 +165,7 @@ class Comparison:
                     yield from self._items(place, sent, accepted)
                 else:
                     yield from compare_members(
-                        place, sent, accepted, moved, self._witnesses, self._compare
+                        place, sent, accepted, moved, their_rest, self._witnesses, self._compare
                     )
         lost, gained = self._flow.sent_first("lost", "gained")
         for form in our_rest:
@@ -233,9 +236,9 @@ def _all_of(schemas: Sequence[Any]) -> Object:
     return {"allOf": [{}, *schemas]}
 
 
-def _declared(sent: list[Any], ours: Sequence[Form], theirs: Sequence[Form]) -> Object:
+def _declared(place: Place, sent: list[Any], ours: list[Form], theirs: list[Form]) -> Object:
     """What is sent, without the members that only the accepted schema declares."""
-    if not all(is_open(form.each("additionalProperties")) for form in ours):
+    if any(takes_any_name(place, form) for form in ours):
         return _all_of(sent)
     known = {name for form in ours for name in (*form.declared, *form.required)}
     novel = {name for form in theirs for name in form.declared} - known
@@ -260,7 +263,7 @@ def _scalars_within(inner: list[Object], outer: list[Object], ours: Side, theirs
     if (verdict := ours.values(union(inner)).within(wanted)) is not None:
         return verdict
     for schema in inner:
-        others = [kind for kind in SCALARS if kind in schema["type"] and kind != "string"]
+        others = [kind for kind in schema["type"] if kind != "string"]
         if others and not ours.values({**schema, "type": others}).within(wanted):
             return False
         if "string" in schema["type"] and not (

@@ -8,11 +8,10 @@ from mcpjig._drift.renames import likeness
 from mcpjig._drift.values import distinct, key, missing_from
 from mcpjig._protocol.jsonrpc import Object
 from mcpjig._schema.restating import CONSTRAINTS, Restated
-from mcpjig._schema.shapes import Shape
-from mcpjig._schema.walking import TYPES, types_of
+from mcpjig._schema.shapes import Shape, common_types
+from mcpjig._schema.walking import types_of
 
-SCALARS = ("string", "number", "integer", "boolean", "null")
-
+_SCALARS = frozenset({"string", "number", "integer", "boolean", "null"})
 _MOST_FORMS = 1_000
 _MOST_PAIRS = 10_000
 _SPELT_OUT = frozenset({"allOf", "anyOf", "oneOf"})
@@ -49,21 +48,17 @@ class TooManyForms(Exception):
 
 
 class Form(Shape):
-    """One branch of every union. It may allow more than the schema does only if it is `tangled`."""
+    """One branch of every union. Only `oneOf` and `unevaluated*` can refuse what fits it."""
 
     @cached_property
     def kinds(self) -> list[str]:
         """The JSON types of its values."""
-        kinds = list(TYPES)
-        for named in filter(None, map(types_of, self.parts)):
-            kinds = [k for k in kinds if k in named or (k == "integer" and "number" in named)]
-        if self.members is not None:
-            listed = {_TYPE_NAMES[type(member)] for member in self.members}
-            kinds = [k for k in kinds if k in listed or (k == "integer" and "number" in listed)]
-        return kinds
+        members = self.members
+        listed = {_TYPE_NAMES[type(member)] for member in members or ()}
+        return [] if members == [] else common_types([*map(types_of, self.parts), listed])
 
     def may_be(self, kind: str) -> bool:
-        return any(k in SCALARS for k in self.kinds) if kind == "scalar" else kind in self.kinds
+        return not _SCALARS.isdisjoint(self.kinds) if kind == "scalar" else kind in self.kinds
 
     @property
     def has_unevaluated(self) -> bool:
@@ -71,7 +66,7 @@ class Form(Shape):
 
     def own(self, kind: str, within: Restated) -> Object:
         """What it asks of a scalar, object or array itself, apart from what that holds."""
-        types = [k for k in self.kinds if k in SCALARS] if kind == "scalar" else [kind]
+        types = [k for k in self.kinds if k in _SCALARS] if kind == "scalar" else [kind]
         parts: list[Object] = []
         for part in self.parts:
             own = {keyword: held for keyword, held in part.items() if keyword in _OWN[kind]}

@@ -1,7 +1,7 @@
 """The changes in the members of one object. Here judgement departs from strict containment.
 
-Nobody sends a member that was never declared, so declaring it narrows nothing. Somebody does rely
-on one that was declared, so dropping it breaks, even where the object is open.
+Beside declared members nobody sends an undeclared one, so declaring it narrows nothing. Somebody
+does rely on one that was declared, so dropping it breaks, even where the object is open.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -22,7 +22,13 @@ from mcpjig._schema.shapes import Shape
 Compare = Callable[[Place, list[Any], list[Any], bool], list[Change]]
 
 
-def is_open(schemas: Sequence[Any]) -> bool:
+def takes_any_name(place: Place, form: Form) -> bool:
+    """Whether undeclared members have a meaning: in a map, or in a free-form value."""
+    free_form = bool(place.steps) and "object" in form.kinds and not form.each("properties")
+    return free_form or not _is_open(form.each("additionalProperties"))
+
+
+def _is_open(schemas: Sequence[Any]) -> bool:
     """Whether subschemas say nothing about a value."""
     return all(s is True or (s is not False and CONSTRAINTS.isdisjoint(s)) for s in schemas)
 
@@ -32,13 +38,18 @@ def compare_members(
     sent: Form,
     accepted: Form,
     moved: set[str],
+    rivals: Sequence[Form],
     witnesses: Witnesses,
     compare: Compare,
 ) -> Iterator[Change]:
-    """`moved` are the names that other new forms declare, which are thus not gone."""
+    """The changes from one form of an object to its partner.
+
+    `moved` are the names that other new forms declare, which are thus not gone. `rivals` are the
+    accepted forms that have no partner.
+    """
     members = _Members(place, sent, accepted, witnesses, compare)
     yield from members.removed(moved)
-    yield from members.required()
+    yield from members.required(rivals)
     yield from members.added()
     yield from members.kept()
     yield from members.patterned()
@@ -93,7 +104,7 @@ class _Members:
         refuser = {"allOf": self._accepted.of_property(name)}
         return self._witnesses.find(self._at(name), [None, *ONE_OF_EACH_TYPE], refuser)
 
-    def required(self) -> Iterator[Change]:
+    def required(self, rivals: Sequence[Form]) -> Iterator[Change]:
         is_input = self._flow is INPUT
         for name in sorted(self._needed - self._promised - self._told):
             objects = self._objects([{"properties": {name: False}}])
@@ -101,7 +112,9 @@ class _Members:
             if is_input:
                 rule = rules.ARGUMENT_REQUIRED
                 predicate = "is now required" if name in self._old_names else "is new and required"
-                if _shape(self._new, name).each("default"):
+                if others := self._substitutes(name, rivals):
+                    predicate += f", or else {' or '.join(map(quoted, others[:8]))}"
+                elif _shape(self._new, name).each("default"):
                     predicate += ", although it has a default"
             else:
                 rule, predicate = rules.OUTPUT_FIELD_OPTIONAL, "may now be absent"
@@ -114,6 +127,12 @@ class _Members:
                 yield self._at(name).change(rules.ARGUMENT_OPTIONAL, "is now optional.")
             elif name in self._old_names:
                 yield self._at(name).change(rules.OUTPUT_NARROWED, "is now always present.")
+
+    def _substitutes(self, name: str, rivals: Sequence[Form]) -> list[str]:
+        """What forms with the very same members require in place of this one."""
+        members = self._accepted.each("properties")
+        twins = (f for f in rivals if name not in f.required and f.each("properties") == members)
+        return sorted({other for form in twins for other in form.required} - self._needed)
 
     def added(self) -> Iterator[Change]:
         for name in self._come:
@@ -128,11 +147,14 @@ class _Members:
                 told = f": {brief(descriptions[0], 2000)}" if descriptions else "."
                 adjectives = "new and optional" if self._flow is INPUT else "new"
                 yield at.change(self._flow.added, f"is {adjectives}{told}")
-            # In a map, the name already had a meaning.
-            if not is_open(self._old.of_property(name)) and False not in self._old.of_property(
-                name
-            ):
-                yield from (c for c in self._member(name) if _breaks(c))
+            if self._was_in_use(name):
+                yield from filter(_breaks, self._member(name))
+
+    def _was_in_use(self, name: str) -> bool:
+        schemas = self._old.of_property(name)
+        if False in schemas:
+            return False
+        return takes_any_name(self._place, self._old) or not _is_open(schemas)
 
     def kept(self) -> Iterator[Change]:
         for name in self._old_names:

@@ -140,7 +140,9 @@ def _listing(kind: Listed, items: list[Any], path: _Path) -> list[Object]:
         if kind is RESOURCES:
             _drop_volatile(item)
         definitions.append({key: item[key] for key in _READ_FIRST if key in item} | item)
-    return sorted(definitions, key=lambda item: (item[kind.identity], json.dumps(item)))
+    if len({item[kind.identity] for item in definitions}) < len(definitions):
+        definitions.sort(key=json.dumps)
+    return sorted(definitions, key=lambda item: item[kind.identity])
 
 
 def _drop_volatile(resource: Object) -> None:

@@ -47,9 +47,8 @@ def compare_surfaces(old: Object, new: Object) -> Iterator[Finding]:
             yield change.about("server")
     if "instructions" in parts and (old["instructions"] or "") != (new["instructions"] or ""):
         words = word_diff(old["instructions"], new["instructions"])
-        yield Change(rules.INSTRUCTIONS_CHANGED, f"The instructions changed: {words}").about(
-            "server"
-        )
+        change = Change(rules.INSTRUCTIONS_CHANGED, f"The instructions changed: {words}")
+        yield change.about("server")
     for kind in KINDS:
         if kind.key in parts:
             yield from _listing(kind, old[kind.key], new[kind.key])
@@ -87,9 +86,8 @@ def _listing(kind: Listed, old: list[Object], new: list[Object]) -> Iterator[Fin
         yield Change(added, f"The {kind.noun} is new{told}").about(kind.subject(item))
     for name, items in olds.items():
         if name in news and not same(items, news[name]):
-            yield from (
-                c.about(kind.subject(items[0])) for c in _namesakes(kind, items, news[name])
-            )
+            for change in _namesakes(kind, items, news[name]):
+                yield change.about(kind.subject(items[0]))
 
 
 def _namesakes(kind: Listed, old: list[Object], new: list[Object]) -> Iterator[Change]:
@@ -97,9 +95,10 @@ def _namesakes(kind: Listed, old: list[Object], new: list[Object]) -> Iterator[C
     if len(old) != len(new):
         message = f"The number of definitions of this name went from {len(old)} to {len(new)}."
         yield Change(rules.METADATA_CHANGED, message)
-    gone, come = missing_from(new, old) or old[:1], missing_from(old, new) or new[:1]
-    for index in range(max(len(gone), len(come))):
-        yield from compare_definitions(kind, gone[index % len(gone)], come[index % len(come)])
+    if len(old) > 1 or len(new) > 1:
+        old, new = missing_from(new, old) or old[:1], missing_from(old, new) or new[:1]
+    for index in range(max(len(old), len(new))):
+        yield from compare_definitions(kind, old[index % len(old)], new[index % len(new)])
 
 
 def _by_identity(kind: Listed, items: list[Object]) -> dict[str, list[Object]]:

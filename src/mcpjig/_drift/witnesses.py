@@ -36,11 +36,7 @@ class Side:
         return Values(subschema, self.restated)
 
     def part(self, subschema: Object) -> Schema:
-        return self._whole.part(subschema)
-
-    @cached_property
-    def _whole(self) -> Schema:
-        return Schema({"$schema": DRAFT_2020.uri, "$defs": self.restated.definitions})
+        return Schema.within(subschema, self.restated.references, (DRAFT_2020,))
 
 
 class Witnesses:
@@ -172,8 +168,8 @@ def _scalars(form: Form, accepted: Sequence[Form], name: str) -> Iterator[Any]:
     variants = range(2 + min(sum(len(other.members or ()) for other in accepted), 300))
     if "string" in form.kinds:
         yield from islice(strings(form, name, 0, None), 3)
-        lengths = [n + 1 for n in limits.numbers("maxLength")]
-        lengths += [n - 1 for n in limits.numbers("minLength")]
+        lengths = [n - 1 for n in limits.numbers("minLength")]
+        lengths += [n + 1 for n in limits.numbers("maxLength")]
         for length in (int(n) for n in lengths if 0 <= n < _LONGEST):
             exact = Shape((*form.parts, {"minLength": length, "maxLength": length}))
             yield from islice(strings(exact, name, 0, None), 3)
@@ -188,8 +184,9 @@ def _scalars(form: Form, accepted: Sequence[Form], name: str) -> Iterator[Any]:
         yield from ("", "a", "A", "1", "Example 1", "a-b_c.d", "é")
     if "integer" in form.kinds:
         yield from islice(numbers(form, 0, whole=True), 1)
-        for bound in (n for keyword in _BOUNDS for n in limits.numbers(keyword)):
-            yield from (bound, bound + 1, bound - 1)
+        bounds = [n for keyword in _BOUNDS for n in limits.numbers(keyword)]
+        yield from (bound + step for bound in bounds for step in (0, 1, -1))
+        for bound in bounds:
             for beyond in ("exclusiveMinimum", "exclusiveMaximum"):
                 yield from numbers(Shape((*form.parts, {beyond: bound})), 0, whole=False)
         for variant in variants:

@@ -13,7 +13,6 @@ from mcpjig._schema.walking import (
     REF_KEYWORDS,
     References,
     children,
-    subschemas,
 )
 
 _MOST_SUBSCHEMAS = 50_000
@@ -52,14 +51,16 @@ class Bundle:
         self._originals: list[object] = []
         self._numbers: dict[int, int] = {}
         self._targets: list[Any] = []
+        self._copies: list[Object] = []
         self._spans: dict[int, tuple[int, int]] = {}
 
         entry = self._reference_to(schema)
         while len(self._targets) < len(self._originals):
             self._targets.append(self._copy(self._originals[len(self._targets)]))
-        copies = [copy for target in self._targets for _, copy in subschemas(target)]
+        copies = self._copies
         for copy in copies:
-            self._span(copy, depth=0)
+            if "$ref" in copy or not _IN_PLACE.isdisjoint(copy):
+                self._span(copy, depth=0)
         self.dropped_patterns = sum(map(_drop_unreadable_patterns, copies)) > 0
         if self.dropped_patterns:
             for copy in copies:
@@ -93,6 +94,7 @@ class Bundle:
         if self.size > _MOST_SUBSCHEMAS:
             raise ValueError("too many subschemas")
         copy: Object = {}
+        self._copies.append(copy)
         for keyword, held in schema.items():
             if keyword in ASSERTIONS:
                 copy[keyword] = held
@@ -107,7 +109,7 @@ class Bundle:
                 copy[keyword] = self._copy(held)
         for keyword in REF_KEYWORDS:
             if keyword in schema and "$ref" in copy:
-                _add(copy, {"$ref": self._redirected(schema, keyword)})
+                add_condition(copy, {"$ref": self._redirected(schema, keyword)})
             elif keyword in schema:
                 copy["$ref"] = self._redirected(schema, keyword)
         return copy
@@ -140,7 +142,7 @@ class Bundle:
         return self._spans[id(schema)]
 
 
-def _add(schema: Object, condition: Object) -> None:
+def add_condition(schema: Object, condition: Object) -> None:
     conditions = schema.setdefault("allOf", [])
     if isinstance(conditions, list):
         conditions.append(condition)
@@ -165,9 +167,9 @@ def _drop_negations(schema: Object) -> None:
         schema.pop(keyword, None)
     if "if" in schema:
         then = {"allOf": [schema.pop("if"), schema.pop("then", {})]}
-        _add(schema, {"anyOf": [then, schema.pop("else", {})]})
+        add_condition(schema, {"anyOf": [then, schema.pop("else", {})]})
     if "oneOf" in schema:
-        _add(schema, {"anyOf": schema.pop("oneOf")})
+        add_condition(schema, {"anyOf": schema.pop("oneOf")})
 
 
 def _guard_patterns(schema: Object) -> None:

@@ -68,10 +68,12 @@ def tamed(value: Any) -> Any:
     It refuses lone surrogates, which become private-use characters, and it reads the infinity
     that 1e400 is parsed to as null, so that becomes the largest float.
     """
-    if isinstance(value, str) and not value.isascii():
+    if isinstance(value, str):
+        if value.isascii():
+            return value
         return _SURROGATE.sub(lambda match: chr(ord(match[0]) + _TO_PRIVATE_USE), value)
     if isinstance(value, dict):
-        return dict(zip(map(tamed, value), map(tamed, value.values()), strict=True))
+        return {tamed(name): tamed(held) for name, held in value.items()}
     if isinstance(value, (list, tuple)):
         return list(map(tamed, value))
     if isinstance(value, float) and math.isinf(value):

@@ -3,7 +3,7 @@
 from typing import Any
 
 from mcpjig._protocol.jsonrpc import Object
-from mcpjig._schema.bundling import APPLICATORS, ASSERTIONS
+from mcpjig._schema.bundling import APPLICATORS, ASSERTIONS, add_condition
 from mcpjig._schema.dialects import DRAFT_4, DRAFT_6, DRAFT_7, DRAFT_2019, DRAFT_2020
 from mcpjig._schema.validation import Schema
 from mcpjig._schema.walking import (
@@ -87,7 +87,7 @@ class Restated:
                 copy[keyword] = self._copy(held) if keyword in HOLDS_ONE else held
         for keyword in REF_KEYWORDS:
             if keyword in schema and "$ref" in copy:
-                _add(copy, {"$ref": self._redirected(schema, keyword)})
+                add_condition(copy, {"$ref": self._redirected(schema, keyword)})
             elif keyword in schema:
                 copy["$ref"] = self._redirected(schema, keyword)
         _modernise(copy)
@@ -112,11 +112,7 @@ def _modernise(schema: Object) -> None:
             del schema["prefixItems"]
     for name, need in schema.pop("dependencies", {}).items():
         keyword = "dependentRequired" if isinstance(need, list) else "dependentSchemas"
-        _add(schema, {keyword: {name: need}})
+        add_condition(schema, {keyword: {name: need}})
     for bound, flag in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
         if isinstance(schema.get(flag), bool) and schema.pop(flag) and bound in schema:
             schema[flag] = schema.pop(bound)
-
-
-def _add(schema: Object, condition: Object) -> None:
-    schema["allOf"] = [*schema.get("allOf", ()), condition]

@@ -1,7 +1,7 @@
 """The shapes that a schema lets a value take, once references and unions are spelt out."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,9 +40,7 @@ class Shape:
     @property
     def types(self) -> list[str]:
         """The types that every part allows, likeliest first and null last."""
-        allowed = list(TYPES)
-        for named in filter(None, map(types_of, self.parts)):
-            allowed = [t for t in allowed if t in named or (t == "integer" and "number" in named)]
+        allowed = common_types(map(types_of, self.parts))
         return sorted(allowed, key=lambda t: not any(map(self.each, _TELLING_KEYWORDS.get(t, ()))))
 
     @property
@@ -77,11 +75,13 @@ class Shape:
         """The subschemas that apply to one property."""
         found: list[Any] = []
         for part in self.parts:
-            alone = Shape((part,))
-            own = [held[name] for held in alone.each("properties", dict) if name in held]
-            for held in alone.each("patternProperties", dict):
-                own += [schema for pattern, schema in held.items() if matches(pattern, name)]
-            found += own or alone.each("additionalProperties")
+            named, keyed = part.get("properties"), part.get("patternProperties")
+            own = [named[name]] if isinstance(named, dict) and name in named else []
+            if isinstance(keyed, dict):
+                own += [schema for pattern, schema in keyed.items() if matches(pattern, name)]
+            if not own and "additionalProperties" in part:
+                own = [part["additionalProperties"]]
+            found += own
         return found
 
     def of_item(self, index: int) -> list[Any]:
@@ -93,6 +93,14 @@ class Shape:
             rest = "additionalItems" if alone.each("items", list) else "items"
             found += first[index : index + 1] or alone.each(rest)
         return found
+
+
+def common_types(namings: Iterable[set[str]]) -> list[str]:
+    """The types that every set allows. An empty set allows all, and an integer is a number."""
+    allowed = list(TYPES)
+    for named in filter(None, namings):
+        allowed = [t for t in allowed if t in named or (t == "integer" and "number" in named)]
+    return allowed
 
 
 def shapes(

@@ -4,6 +4,7 @@ import re
 from base64 import b64encode
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from functools import lru_cache
 
 from mcpjig._schema.patterns import matcher
 from mcpjig._schema.shapes import Shape
@@ -102,6 +103,7 @@ def _word(variant: int, least: int, most: float) -> str:
     return ("example"[: max(room - len(number), 0)] + number[-room:])[:room].ljust(least, "x")
 
 
+@lru_cache(maxsize=64)
 def _samples(variant: int, least: int) -> dict[str, list[str]]:
     """Strings of each kind. Port 9 is the discard service, and .invalid never resolves."""
     word = _word(variant, 0, _LONGEST)

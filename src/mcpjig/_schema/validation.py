@@ -44,7 +44,7 @@ class Schema:
     def __init__(self, document: object) -> None:
         declared = declared_dialect(document)
         self.references = References(document)
-        self._dialects = (declared,) if declared else GUESSES
+        self._dialects: tuple[Dialect, ...] = (declared,) if declared else GUESSES
         self._compile(document)
 
     @property
@@ -63,8 +63,15 @@ class Schema:
 
     def part(self, subschema: object) -> "Schema":
         """One of this schema's subschemas, with the same dialect and definitions."""
+        return Schema.within(subschema, self.references, self._dialects)
+
+    @staticmethod
+    def within(
+        subschema: object, references: References, dialects: tuple[Dialect, ...]
+    ) -> "Schema":
+        """A subschema of a document that need not be compiled as a whole."""
         part = object.__new__(Schema)
-        part.references, part._dialects = self.references, self._dialects
+        part.references, part._dialects = references, dialects
         part._compile(subschema)
         return part
 

@@ -34,6 +34,7 @@ HOLDS_OBJECT = frozenset(
     {"$defs", "definitions", "dependencies", "dependentSchemas", "patternProperties", "properties"}
 )
 
+_NAMING = frozenset({"$id", "id", "$anchor", "$dynamicAnchor"})
 # The base of a document that names none. Its scheme is one that urljoin can resolve against.
 _NO_BASE = "https://schema.invalid/document"
 
@@ -62,11 +63,6 @@ def types_of(schema: object) -> set[str]:
     """The JSON types that a schema's own `type` keyword names."""
     named = schema.get("type") if isinstance(schema, dict) else None
     return {name for name in (named if isinstance(named, list) else [named]) if name in TYPES}
-
-
-def resolve(root: object, ref: str) -> Object | bool | None:
-    """The schema in `root` that a reference written at its top points to, if there is one."""
-    return References(root).target(ref)
 
 
 class References:
@@ -101,6 +97,9 @@ class References:
         return found
 
     def _register(self, schema: Object, base: str, *, is_root: bool) -> str:
+        if not is_root and _NAMING.isdisjoint(schema):
+            self._bases[id(schema)] = base
+            return base
         anchors = [schema.get("$anchor"), schema.get("$dynamicAnchor")]
         identifier = schema.get("$id", schema.get("id"))
         if isinstance(identifier, str):
