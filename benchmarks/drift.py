@@ -1,15 +1,16 @@
 """How long `diff` takes as a listing grows. Run: python benchmarks/drift.py [TOOLS...]
 
-The figures are CPU seconds for reading two raw listings from files and comparing them.
+The figures are for the whole `mcpjig diff` command on two raw listings: start-up, reading,
+comparing, and writing the terminal and JSON reports. Windows does not tell a child's CPU time.
 """
 
 import json
+import os
+import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
-
-from mcpjig import diff
 
 
 def tool(number):
@@ -72,19 +73,31 @@ def measure(size, edit_for, folder):
     paths = [Path(folder, "old.json"), Path(folder, "new.json")]
     for path, tools in zip(paths, (old, new), strict=True):
         path.write_text(json.dumps({"tools": tools}), encoding="utf-8")
-    start = time.process_time()
-    report = diff(*paths)
-    return time.process_time() - start, len(report.findings)
+    report = Path(folder, "report.json")
+    report.unlink(missing_ok=True)
+    command = [sys.executable, "-m", "mcpjig", "diff", *paths, "--report", f"json={report}"]
+    cpu, wall = children_cpu(), time.perf_counter()
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=False)
+    cpu, wall = children_cpu() - cpu, time.perf_counter() - wall
+    return len(json.loads(report.read_text(encoding="utf-8"))["findings"]), wall, cpu
+
+
+def children_cpu():
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 def main():
     sizes = [int(word) for word in sys.argv[1:]] or [500, 1000, 2000, 4000]
-    print(f"{'scenario':20}{'tools':>7}{'findings':>10}{'seconds':>9}{'ms a tool':>11}")
+    print(
+        f"{'scenario':20}{'tools':>7}{'findings':>10}{'wall s':>8}{'CPU s':>8}{'CPU ms a tool':>15}"
+    )
     with tempfile.TemporaryDirectory() as folder:
         for name, edit_for in SCENARIOS.items():
             for size in sizes:
-                seconds, findings = measure(size, edit_for, folder)
-                print(f"{name:20}{size:7}{findings:10}{seconds:9.2f}{1000 * seconds / size:11.2f}")
+                findings, wall, cpu = measure(size, edit_for, folder)
+                each = 1000 * cpu / size
+                print(f"{name:20}{size:7}{findings:10}{wall:8.2f}{cpu:8.2f}{each:15.2f}")
 
 
 if __name__ == "__main__":

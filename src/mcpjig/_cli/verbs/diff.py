@@ -1,3 +1,4 @@
+import gc
 import shutil
 from pathlib import Path
 
@@ -8,6 +9,8 @@ from mcpjig._cli.reporting import STDOUT, Reporting, with_reporting
 from mcpjig._drift import history
 from mcpjig._drift.api import as_snapshot, diff, names_a_server
 from mcpjig._errors import UsageError
+
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
 
 @click.command("diff", cls=targets.TargetCommand, epilog=targets.TARGET_HELP)
@@ -28,6 +31,8 @@ def command(
     OLD is a snapshot or a raw tools/list result. TARGET is another such file, or a server. Any
     change fails the run; with --fail-on error, only a breaking one does.
     """
+    # Listings hold no cycles, and searching them for some makes each tool cost more as they grow.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     alone = against is not None and not aim.words and aim.command is None
     new = old if alone else _file(aim)
     inputs = {Path(file).resolve() for file in (old, new) if file}
