@@ -10,7 +10,14 @@ def mock():
         yield empty
 
 
-@pytest.fixture
-def directory():
+@pytest.fixture(scope="module")
+def lasting_directory():
     with MockServer(EVERYTHING) as loaded:
         yield loaded
+
+
+@pytest.fixture
+def directory(lasting_directory):
+    """Tools that a test defines stay for the rest of its module."""
+    lasting_directory.reset()
+    return lasting_directory

@@ -42,9 +42,10 @@ NAME = elicit("Your name?", "name")
 ROUNDS = "test_input_required_result_"
 
 
-def create_mock():
+def create_mock(delay=0.1):
     mock = MockServer(name="official-suite")
-    for add in (add_content, add_questions, add_rounds, add_resources, add_prompts):
+    add_content(mock, delay)
+    for add in (add_questions, add_rounds, add_resources, add_prompts):
         add(mock)
     return mock
 
@@ -53,7 +54,7 @@ def tool(mock, name, **definition):
     return mock.tool(name, description=f"The suite's fixture {name}.", **definition)
 
 
-def add_content(mock):
+def add_content(mock, delay):
     tool(mock, "test_simple_text", text="Some text.")
     tool(mock, "test_image_content", content=IMAGE)
     sound = {"type": "audio", "data": wav(), "mimeType": "audio/wav"}
@@ -63,9 +64,9 @@ def add_content(mock):
     tool(mock, "test_multiple_content_types", content=["Mixed.", IMAGE, resource])
     tool(mock, "test_error_handling", tool_error="It failed on purpose.")
     steps = [{"progress": done, "total": 100} for done in (0, 50, 100)]
-    tool(mock, "test_tool_with_progress").reply(progress=steps, delay=0.1, text="Done.")
+    tool(mock, "test_tool_with_progress").reply(progress=steps, delay=delay, text="Done.")
     for name in ("test_tool_with_logging", "test_logging_tool"):
-        tool(mock, name).reply(logs=["Started.", "Working.", "Ended."], delay=0.1, text="Done.")
+        tool(mock, name).reply(logs=["Started.", "Working.", "Ended."], delay=delay, text="Done.")
     tool(mock, "test_trigger_tool_change").reply(changed="tools", text="Changed.")
     tool(mock, "test_trigger_prompt_change").reply(changed="prompts", text="Changed.")
     mirrored = form(region={"type": "string", "x-mcp-header": "Region"})

@@ -2,7 +2,7 @@
 
 import pytest
 
-from mcpjig import check
+from mcpjig import MockServer, check
 from mock.official_server import create_mock
 from mock.ways import SIMPLEST, TRANSPORTS, listening, target
 
@@ -19,11 +19,11 @@ def test_the_sample_file(directory, transport):
 
 
 def test_the_fixtures_of_the_official_suite():
-    with create_mock() as mock:
+    with create_mock(delay=0) as mock:
         # One prompt must elicit, and the checks declare no such capability.
-        assert [rule for rule, _ in complaints(mock.url)] == ["prompts/get-fails"]
+        assert [rule for rule, _ in complaints(mock)] == ["prompts/get-fails"]
 
 
 def test_the_simplest_file_through_the_proxy():
-    with listening("serve", SIMPLEST) as served, listening("proxy", served) as url:
+    with MockServer(SIMPLEST) as mock, listening("proxy", mock.url) as url:
         assert complaints(url) == []

@@ -24,7 +24,9 @@ CALL = stateless("tools/call", name="get_user", arguments={"id": 1})
 @pytest.mark.parametrize(("transport", "revision"), LINKS)
 async def test_faults_that_leave_the_connection_usable(directory, transport, revision):
     kinds = ["rpc_error", "tool_error", "invalid_result", "oversized", "hang", "malformed_json"]
-    directory.inject(*(Fault(kind, nth=number) for number, kind in enumerate(kinds, 1)))
+    size = None if transport == "memory" else 2**20
+    for number, kind in enumerate(kinds, 1):
+        directory.inject(Fault(kind, nth=number, size=size if kind == "oversized" else None))
     async with Client(target(directory, transport), revision=revision) as client:
         await client.list_tools()
         with pytest.raises(RpcError, match="Injected error"):
@@ -32,7 +34,7 @@ async def test_faults_that_leave_the_connection_usable(directory, transport, rev
         assert (await client.call_tool(*ADA)).is_error
         with pytest.raises(ProtocolError, match="outputSchema"):
             await client.call_tool(*ADA)
-        assert len((await client.call_tool(*ADA)).text) > 10 * 2**20
+        assert len((await client.call_tool(*ADA)).text) > (size or 10 * 2**20)
         with pytest.raises(RequestTimeout):
             await client.call_tool(*ADA, timeout=0.2)
         with pytest.raises(ProtocolError, match="not JSON"):

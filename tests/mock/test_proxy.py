@@ -18,7 +18,7 @@ from mcpjig._serve.injection import Faults
 from mcpjig._serve.lines import EOF_GRACE
 from mcpjig._serve.peer import Peer
 from mcpjig._serve.upstream import Server
-from mock.ways import ERAS, EVERYTHING, LATEST_HANDSHAKE, MCPJIG, STATELESS, listening, run
+from mock.ways import ERAS, LATEST_HANDSHAKE, MCPJIG, STATELESS, listening, run
 from mock.wire import initialize, lines, post, stateless
 
 # Answers each line with odd spacing, a repeated key, NaN, bad UTF-8, and the line itself.
@@ -48,32 +48,20 @@ pytestmark = pytest.mark.xdist_group("proxies")
 
 
 @pytest.fixture(scope="module")
-def lasting():
-    """One mock for all of these tests, and a way to get an HTTP proxy of it that lasts as long."""
-    with MockServer(EVERYTHING) as mock, contextlib.ExitStack() as proxies:
+def proxied(lasting_directory):
+    """Gives a proxy of the `directory`. Those that listen on HTTP are started only once."""
 
-        @functools.cache
-        def url(back):
-            return proxies.enter_context(listening("proxy", *FAULTS, *behind(mock, back)))
+    @functools.cache
+    def url(back):
+        return stack.enter_context(listening("proxy", *FAULTS, *behind(lasting_directory, back)))
 
-        yield mock, url
-
-
-@pytest.fixture
-def mock(lasting):
-    lasting[0].reset()
-    return lasting[0]
-
-
-@pytest.fixture
-def proxied(lasting):
-    def proxied(front, back):
-        mock, url = lasting
+    def target(front, back):
         if front == "stdio":
-            return Stdio([*MCPJIG, "proxy", *FAULTS, *behind(mock, back)])
+            return Stdio([*MCPJIG, "proxy", *FAULTS, *behind(lasting_directory, back)])
         return url(back) if front == "http" else url(back).replace("/mcp", "/sse")
 
-    return proxied
+    with contextlib.ExitStack() as stack:
+        yield target
 
 
 def behind(mock, back):
@@ -93,9 +81,9 @@ def test_bytes_pass_untouched():
 
 @pytest.mark.parametrize("back", ["stdio", "http", "sse"])
 @pytest.mark.parametrize("front", ["stdio", "http", "sse"])
-async def test_any_transport_to_any_other(mock, proxied, front, back):
+async def test_any_transport_to_any_other(directory, proxied, front, back):
     for revision in [LATEST_HANDSHAKE] if "sse" in (front, back) else ERAS:
-        mock.reset()
+        directory.reset()
         async with (
             Client(proxied(front, back), revision=revision, elicitation={"why": "asked"}) as client,
             client.listen(tools_list_changed=True) as changes,
@@ -113,18 +101,18 @@ async def test_any_transport_to_any_other(mock, proxied, front, back):
             assert (await client.call_tool("delete_user", {"id": 1})).text == "Deleted: asked"
             await client.call_tool("log_in")
             assert (await changes.next()).method == "notifications/tools/list_changed"
-        mock.tools["summarize"].assert_not_called()
-        mock.tools["count"].assert_called_once()
-        mock.verify()
+        directory.tools["summarize"].assert_not_called()
+        directory.tools["count"].assert_called_once()
+        directory.verify()
 
 
 @pytest.mark.parametrize(
     ("front", "back"), [("stdio", "http"), ("http", "stdio"), ("http", "http")]
 )
-async def test_cancelling_reaches_the_server(mock, proxied, front, back):
+async def test_cancelling_reaches_the_server(directory, proxied, front, back):
     began, stopped = concurrent.futures.Future(), concurrent.futures.Future()
 
-    @mock.tool
+    @directory.tool
     async def wait():
         began.set_result(None)
         try:
@@ -139,9 +127,9 @@ async def test_cancelling_reaches_the_server(mock, proxied, front, back):
         assert await asyncio.wrap_future(stopped)
 
 
-def test_stateless_clients_with_the_same_id_share_one_pipe(mock, proxied):
+def test_stateless_clients_with_the_same_id_share_one_pipe(directory, proxied):
     url = proxied("http", "stdio")
-    mock.tool("echo").reply(delay=0.01, text="{{ args.n }}")
+    directory.tool("echo").reply(delay=0.01, text="{{ args.n }}")
 
     def echo(number):
         response = post(url, stateless("tools/call", name="echo", arguments={"n": number}))
@@ -169,8 +157,8 @@ def test_tokens_and_refusals_pass_through(back):
             assert (limited.status, limited.headers["Retry-After"]) == (429, "9")
 
 
-def test_a_server_that_dies_is_started_again_for_the_next_request(mock, proxied):
-    mock.inject(Fault("crash", nth=1))
+def test_a_server_that_dies_is_started_again_for_the_next_request(directory, proxied):
+    directory.inject(Fault("crash", nth=1))
     url, call = proxied("http", "stdio"), stateless("tools/call", name="count")
     assert [post(url, call).status for _ in range(2)] == [502, 200]
 
@@ -204,7 +192,7 @@ def test_a_server_that_cannot_be_reached():
     assert refused.returncode == 3 and "connection refused" in refused.stdout
 
 
-@pytest.mark.parametrize("name", ["mcp1", "fastmcp4", "typescript1"])
+@pytest.mark.parametrize("name", ["mcp1", "mcp2", "typescript1"])
 def test_a_real_server_keeps_its_era(name):
     (peer,) = (peer for peer in PEERS if peer.name == name)
     server = peer.stdio(minimal=True)

@@ -22,10 +22,13 @@ def output_of(*command, **variables):
     return done.stdout
 
 
-@pytest.mark.parametrize("name", ["mcp1", "mcp2", "fastmcp2", "fastmcp3", "fastmcp4"])
-def test_python_clients(name):
-    output = output_of(BY_NAME[name].interpreter, CLIENTS / "on_python.py", name[:-1], EVERYTHING)
-    assert list(map(json.loads, output.splitlines())) == [[*TEXTS, [1, 2], 5]] * 4
+@pytest.mark.parametrize("names", ["mcp1", "fastmcp2", "fastmcp3", "mcp2+fastmcp4"])
+def test_python_clients(names):
+    """Those that are installed together share a process."""
+    peers = [BY_NAME[name] for name in names.split("+")]
+    sdks = [peer.name[:-1] for peer in peers]
+    output = output_of(peers[0].interpreter, CLIENTS / "on_python.py", EVERYTHING, *sdks)
+    assert list(map(json.loads, output.splitlines())) == [[*TEXTS, [1, 2], 5]] * 4 * len(sdks)
 
 
 @pytest.mark.parametrize("transport", ["stdio", "http", "sse"])

@@ -1,7 +1,8 @@
-"""Drives a mock with the SDK that this interpreter has: `on_python.py mcp|fastmcp FILE`."""
+"""Drives a mock with the SDK that this interpreter has: `on_python.py FILE mcp|fastmcp...`."""
 
 import asyncio
 import contextlib
+import itertools
 import json
 import sys
 from importlib import import_module
@@ -77,7 +78,7 @@ async def visit(connect, mock, way):
 
 
 if __name__ == "__main__":
-    for way in ("memory", "stdio", "http", "sse"):
-        with MockServer(sys.argv[2]) as mock:
-            connect = with_mcp if sys.argv[1] == "mcp" else with_fastmcp
+    for sdk, way in itertools.product(sys.argv[2:], ("memory", "stdio", "http", "sse")):
+        with MockServer(sys.argv[1]) as mock:
+            connect = with_mcp if sdk == "mcp" else with_fastmcp
             print(json.dumps(asyncio.run(visit(connect, mock, way))))
