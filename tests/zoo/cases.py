@@ -17,7 +17,7 @@ from http.server import ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from reference import Http, RpcError, Server, Session, Stdio
+from reference import INVALID_REQUEST, Http, RpcError, Server, Session, Stdio
 
 CASES = []
 
@@ -112,7 +112,9 @@ class Sse(Http):
     def on_post(self):
         pipe = self.sessions[urlsplit(self.path).query]
         try:
-            self.mcp.decode(self.body)
+            message = self.mcp.decode(self.body)
+            if isinstance(message, dict) and "method" in message and message.get("id", 0) is None:
+                raise RpcError(INVALID_REQUEST, "Invalid request: id is null", status=400)
         except RpcError as error:
             return self.send_json(error.status, self.mcp.error_response(error))
         self.accepted()

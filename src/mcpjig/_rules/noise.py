@@ -6,7 +6,7 @@ from typing import Literal
 
 from mcpjig._protocol.headers import JSON
 from mcpjig._rules.sites import Said
-from mcpjig._rules.traffic import Traffic
+from mcpjig._rules.traffic import Traffic, once
 
 Cause = Literal["text", "blank", "broken", "bare", "length-prefix", "multi-line"]
 
@@ -14,9 +14,12 @@ _LENGTH_PREFIX = re.compile(rb"content-length:\s*\d+\s*$", re.IGNORECASE)
 _MESSAGE_START = re.compile(rb"""\s*[{\[].*(["'])jsonrpc["']\s*:""", re.DOTALL)
 _JSONRPC_MEMBER_ALONE = re.compile(rb'\s*"jsonrpc"\s*:')
 _EVENT_START = re.compile(rb"\s*(?:event|data|id|retry|):")
+# A buffer is flushed the moment that its process ends. A slow start has no such timing.
+_FLUSH_AT_EXIT = 0.5
 _LOG_KEYS = {"level", "levelname", "severity", "msg", "time", "timestamp"}
 
 
+@once
 def noise_with_causes(traffic: Traffic) -> list[tuple[Said, Cause]]:
     """Where the framing is wrong, every line is a symptom, so only the first is given."""
     if traffic.transport != "stdio":
@@ -43,7 +46,17 @@ def noise_with_causes(traffic: Traffic) -> list[tuple[Said, Cause]]:
     broken = next((index for index, (_, cause) in enumerate(causes) if cause == "broken"), None)
     if broken is not None and _is_cut_by_newlines(traffic.noise[broken:]):
         return [(traffic.noise[broken], "multi-line")]
-    return causes
+    # Replies that lack their newlines come out as one broken line, at the very end.
+    return [it for it in causes if it[1] != "broken"] if is_held_back(traffic) else causes
+
+
+def is_held_back(traffic: Traffic) -> bool:
+    """Whether a request timed out, and the first reply came just as stdin was closed."""
+    first = next((said for said in traffic.heard if b'"jsonrpc"' in said.event.raw), None)
+    if not (first and traffic.stdin_closed):
+        return False
+    delay = first.event.time - traffic.stdin_closed.time
+    return 0 < delay < _FLUSH_AT_EXIT and any(it.timed_out for it in traffic.all_exchanges)
 
 
 def _is_unreadable(said: Said) -> bool:

@@ -8,7 +8,7 @@ from mcpjig._protocol.listings import KINDS, TOOLS, Listed
 from mcpjig._protocol.shapes import server_may_send
 from mcpjig._rules.rule import Scope
 from mcpjig._rules.sites import Definition, Exchange, Listing, Said, Site
-from mcpjig._rules.traffic import Traffic
+from mcpjig._rules.traffic import Traffic, once
 
 CONNECTION: Scope[Traffic] = Scope("connection", lambda traffic: [traffic])
 ANSWERED: Scope[Exchange] = Scope("reply", lambda t: (e for e in t.exchanges if e.response))
@@ -63,6 +63,7 @@ class Outcome:
         return Site(site.where, site.events, self.call.subject, self.path, self.call.arguments)
 
 
+@once
 def outcomes(traffic: Traffic) -> Iterator[Outcome]:
     calls: dict[str, Exchange] = {}
     for exchange in traffic.exchanges:

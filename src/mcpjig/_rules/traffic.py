@@ -2,9 +2,10 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, wraps
+from typing import Any, TypeVar
 
 from mcpjig._protocol import meta, revisions
 from mcpjig._protocol.jsonrpc import (
@@ -24,6 +25,8 @@ from mcpjig._rules.sites import Definition, Exchange, HttpExchange, Listing, Sai
 from mcpjig._schema.validation import Schema
 from mcpjig._transcript import events
 from mcpjig._transcript.recorder import Recorder
+
+T = TypeVar("T")
 
 _LAST_WORDS = 6
 
@@ -49,6 +52,8 @@ class Traffic:
         """The client's notifications and responses."""
         self.all_exchanges: list[Exchange] = []
         self.streams: dict[int, HttpExchange] = {}
+        self.derived: dict[object, list[Any]] = {}
+        """What `once` has worked out."""
         self._sent: dict[int, Said] = {}
         self._by_message: dict[int, list[Exchange]] = defaultdict(list)
         self._waiting: dict[Id, Exchange] = {}
@@ -255,6 +260,18 @@ class Traffic:
                 self._provocations.pop()
             candidates = [*self._provocations[-1:], *last]
         return next((found for found in candidates if found and not found.response), None)
+
+
+def once(derive: Callable[[Traffic], Iterable[T]]) -> Callable[[Traffic], list[T]]:
+    """For what several rules look at: it is worked out only once for each transcript."""
+
+    @wraps(derive)
+    def derived(traffic: Traffic) -> list[T]:
+        if derive not in traffic.derived:
+            traffic.derived[derive] = list(derive(traffic))
+        return traffic.derived[derive]
+
+    return derived
 
 
 @dataclass

@@ -11,7 +11,7 @@ from mcpjig._protocol.revisions import R2025_06_18, R2025_11_25, STATELESS, sinc
 from mcpjig._rules.rule import Problem, Scope, rule
 from mcpjig._rules.scopes import DEFINITIONS, outcomes
 from mcpjig._rules.sites import Part
-from mcpjig._rules.traffic import Traffic
+from mcpjig._rules.traffic import Traffic, once
 
 _SIGNATURES = {
     "image/png": re.compile(rb"\x89PNG\r\n\x1a\n"),
@@ -47,6 +47,7 @@ def _results(traffic: Traffic, method: str) -> Iterator[Part]:
     return (Part(exchange.result, exchange, ("result",)) for exchange in traffic.of(method))
 
 
+@once
 def _blocks(traffic: Traffic) -> Iterator[Part]:
     for outcome in outcomes(traffic):
         yield from _members(Part(outcome.result, outcome), "content")
@@ -55,6 +56,7 @@ def _blocks(traffic: Traffic) -> Iterator[Part]:
             yield message.inner(object_at(message.value, "content"), "content")
 
 
+@once
 def _contents(traffic: Traffic) -> Iterator[Part]:
     """The blocks, the resources that they embed, and the resources that were read."""
     for block in _blocks(traffic):
@@ -81,6 +83,7 @@ def _is_image(part: Part) -> bool:
     )
 
 
+@once
 def _holders(traffic: Traffic) -> Iterator[Part]:
     """The objects that the protocol lets have `_meta` or icons."""
     for exchange in traffic.exchanges:
@@ -254,7 +257,8 @@ def snake_case_field(part: Part, traffic: Traffic) -> Iterator[Problem]:
     Clients pass over it as an unknown field. So a failure counts as a success, a listing stops at
     its first page, or a hint is lost.
     """
-    for holder in (part, part.inner(object_at(part.value, "annotations"), "annotations")):
+    hints = object_at(part.value, "annotations")
+    for holder in (part, part.inner(hints, "annotations")) if hints else (part,):
         for given in sorted(holder.value.keys() & _SNAKE_CASE):
             if holder.value[given] and _SNAKE_CASE[given] not in holder.value:
                 message = f"The server sends {given}, which clients know as {_SNAKE_CASE[given]}."

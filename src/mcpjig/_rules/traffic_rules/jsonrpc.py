@@ -13,7 +13,7 @@ from mcpjig._rules.noise import noise_with_causes
 from mcpjig._rules.rule import BYTES, Problem, rule
 from mcpjig._rules.scopes import ANSWERED, CONNECTION, ERRORS, UNPROMPTED, whole
 from mcpjig._rules.sites import Exchange, Said
-from mcpjig._rules.traffic import Traffic
+from mcpjig._rules.traffic import Traffic, once
 from mcpjig._transcript.lines import quoted
 
 _RESPONSE_MEMBERS = {"jsonrpc", "id", "result", "error"}
@@ -45,6 +45,7 @@ def _is_unnamed(response: Said | None) -> bool:
     return response is not None and response.value.get("id") is None
 
 
+@once
 def _strays(traffic: Traffic) -> Iterator[tuple[Said, Said | None]]:
     """Each response that answers no request, with the notification that it may answer."""
     told = [said for said in traffic.told if said.method]

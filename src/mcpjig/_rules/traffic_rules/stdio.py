@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator
 
-from mcpjig._rules.noise import noise_with_causes
+from mcpjig._rules.noise import is_held_back, noise_with_causes
 from mcpjig._rules.rule import BYTES, STDIO, Problem, rule
 from mcpjig._rules.scopes import CONNECTION, whole
 from mcpjig._rules.traffic import Traffic
 from mcpjig._transcript.lines import exit_phrase, quoted
 
 _PAGE = "basic/transports/stdio"
-# A buffer is flushed the moment that its process ends. A slow start has no such timing.
-_FLUSH_AT_EXIT = 0.5
 
 _SHUTDOWN = whole("shutdown", lambda traffic: traffic.stdin_closed and traffic.exit)
 
@@ -107,16 +105,12 @@ def output_held_back(_: Traffic, traffic: Traffic) -> Iterator[Problem]:
     client.
     """
     assert traffic.stdin_closed
-    replies = [said for said in traffic.heard if b'"jsonrpc"' in said.event.raw]
-    timed_out = any(exchange.timed_out for exchange in traffic.all_exchanges)
-    if timed_out and replies:
-        delay = replies[0].event.time - traffic.stdin_closed.time
-        if 0 < delay < _FLUSH_AT_EXIT:
-            yield Problem(
-                "The server's replies stayed in its stdout buffer until stdin was closed.",
-                expected="each reply as soon as it is ready",
-                got=f"nothing for {traffic.stdin_closed.time:.0f} s, then a reply at shutdown",
-            )
+    if is_held_back(traffic):
+        yield Problem(
+            "The server's replies came only when stdin was closed.",
+            expected="each reply as soon as it is ready, ended by a newline and flushed",
+            got=f"nothing for {traffic.stdin_closed.time:.0f} s, then a reply at shutdown",
+        )
 
 
 @rule(

@@ -1,0 +1,48 @@
+"""Every rule has a server that trips it, and one on which it passes rather than being skipped."""
+
+import cases
+import harness
+import pytest
+
+import mcpjig
+from mcpjig._check.catalogue import all_rules
+
+pytestmark = pytest.mark.xdist_group("healthy")
+
+
+@pytest.fixture(scope="module")
+def healthy():
+    """By transport, the report on the correct server that has every feature."""
+    reports = {}
+    for transport, revisions in (("stdio", "all"), ("http", "all"), ("sse", ())):
+        with harness.served("featureful.Rich", transport) as target:
+            reports[transport] = mcpjig.check(target, revisions=revisions, allow_all=True)
+    return reports
+
+
+@pytest.mark.parametrize("transport", ["stdio", "http", "sse"])
+def test_a_correct_server_has_no_findings(healthy, transport):
+    assert [str(finding) for finding in healthy[transport].findings] == []
+    assert healthy[transport].passed
+
+
+def test_every_rule_has_a_case_that_trips_it():
+    tripped = {case.rules[0] for case in cases.load() if case.level}
+    assert tripped == {rule.id for rule in all_rules()}
+
+
+def test_every_rule_has_a_case_that_passes_it(healthy):
+    passed = {
+        it.rule for report in healthy.values() for it in report.cases if it.status == "passed"
+    }
+    passed |= {rule for case in cases.load() if case.level is None for rule in case.rules}
+    assert [rule.id for rule in all_rules() if rule.id not in passed] == []
+
+
+def test_a_rule_gives_no_graver_level_than_it_states():
+    stated = {rule.id: rule.level for rule in all_rules()}
+    order = ["note", "warning", "error"]
+    defects = [case for case in cases.load() if case.level]
+    assert [
+        str(it) for it in defects if order.index(it.level) > order.index(stated[it.rules[0]])
+    ] == []
