@@ -36,6 +36,11 @@ class TestList:
         assert counts == {"tools": 5, "resources": 4, "resourceTemplates": 1, "prompts": 2}
         assert "title" not in listed["tools"][0]
 
+    def test_a_declared_feature_that_is_missing_does_not_hide_the_rest(self, mcpjig):
+        done = mcpjig("list", *zoo("resources_unimplemented"))
+
+        assert done.returncode == 0 and "5 tools" in done.stdout
+
     def test_an_endless_listing_fails(self, mcpjig):
         done = mcpjig("list", *zoo("cursor_ignored"))
 

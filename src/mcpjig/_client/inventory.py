@@ -4,7 +4,7 @@ from mcpjig._client.requester import Requester
 from mcpjig._client.session import Session
 from mcpjig._errors import RpcError
 from mcpjig._protocol.jsonrpc import METHOD_NOT_FOUND, Object
-from mcpjig._protocol.listings import KINDS, TEMPLATES, TOOLS, Listed
+from mcpjig._protocol.listings import KINDS, TOOLS, Listed
 
 
 async def inventory(session: Session) -> dict[Listed, list[Object]]:
@@ -18,8 +18,8 @@ async def inventory(session: Session) -> dict[Listed, list[Object]]:
             try:
                 found[kind] = await requester.list_all(kind)
             except RpcError as error:
-                # Nothing obliges a server with resources to know about templates.
-                if kind is not TEMPLATES or error.code != METHOD_NOT_FOUND:
+                # A server that lacks the method has none to show. `check` says if that is a fault.
+                if kind is TOOLS or error.code != METHOD_NOT_FOUND:
                     message = f"{kind.method}: {error.message}"
                     raise RpcError(error.code, message, error.data) from None
     return found

@@ -19,8 +19,8 @@ from mcpjig._transport.python_server import is_reference
 _PARTS = ("revisions", "capabilities", "instructions", *(kind.key for kind in KINDS))
 _STATELESS = tuple(revision.name for revision in revisions.STATELESS)
 _REDACTED = (
-    f"{MASK} stands for a secret's value. A password that is an ordinary word is masked wherever "
-    "that word occurs, which looks like a change: give the server another one"
+    f"{MASK} stands for a secret's value. A password that is ordinary text is masked wherever "
+    "that text occurs, which looks like a change: give the server another one"
 )
 
 

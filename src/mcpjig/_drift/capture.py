@@ -1,5 +1,6 @@
 """Asking a live server for all that a snapshot holds."""
 
+import re
 from dataclasses import dataclass
 
 from mcpjig._client.inventory import inventory
@@ -11,6 +12,7 @@ from mcpjig._errors import ProtocolError, RequestTimeout, TransportError, UsageE
 from mcpjig._protocol import revisions
 from mcpjig._protocol.jsonrpc import Object, dig
 from mcpjig._protocol.revisions import Revision, Span
+from mcpjig._transcript.redaction import Redactor
 from mcpjig._transport.targets import Hosted, Target, secrets_of
 
 
@@ -68,7 +70,7 @@ class _Survey:
             revision = session.revision
             age = revisions.ALL.index
             if all(r.stateless or age(r) < age(revision) for r in self._served):
-                self._surfaces[revision] = await _surface(session)
+                self._surfaces[revision] = await _surface(session, self._secrets)
             self._served.append(revision)
             if session.recorder.transport == "sse":
                 self._unasked = tuple(each.name for each in revisions.STATELESS)
@@ -84,14 +86,17 @@ class _Survey:
         return content | ({stored.STATELESS: differences} if differences else {})
 
 
-async def _surface(session: Session) -> Object:
+async def _surface(session: Session, secrets: list[str]) -> Object:
+    redactor = Redactor()
+    # With POSTGRES_PASSWORD=postgres, that word in a definition is still only a word.
+    redactor.learn(secret for secret in secrets if not re.fullmatch("[a-z]{,10}", secret))
     members = {
         "capabilities": session.capabilities,
         "instructions": dig(session.greeting.result, "instructions"),
         **{kind.key: items for kind, items in (await inventory(session)).items()},
     }
     try:
-        return stored.surface(stored.redacted(members, session.recorder.redactor))
+        return stored.surface(stored.redacted(members, redactor))
     except UsageError as error:
         problem = f"The server's definitions are malformed at {error} `mcpjig check` says more."
         raise ProtocolError(problem) from None
