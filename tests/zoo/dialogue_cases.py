@@ -200,6 +200,13 @@ class ChangesSilently(Rich):
         return {"prompts": [{"name": f"pick_of_the_day_{next(self.editions)}"}]}
 
 
+@legal("listing/silent-change", select=["jsonrpc/overlapping-requests"])
+class AnnouncesChanges(ChangesSilently):
+    def list_prompts(self, call):
+        call.notify("notifications/prompts/list_changed", {})
+        return super().list_prompts(call)
+
+
 # Requests for input
 
 

@@ -463,6 +463,6 @@ class HandshakeOnly(Server):
     stateless_revisions = ()
 
 
-@legal("http/legacy-traffic", "stateless/initialize-refusal", transport="http", revision=())
+@legal("http/legacy-traffic", transport="http", revision=())
 class StatelessOnly(Server):
     handshake_revisions = ()
