@@ -186,23 +186,19 @@ class NeedsDiscoveryFirst(Server):
         return super().dispatch(call)
 
 
-@defect("stateless/depends-on-connection", "error", says="other prompts", revision=STATELESS)
-class PromptsDependOnSocket(Http):
-    """Sockets that were opened after the last discovery's answer are those of a later client."""
+@defect("stateless/depends-on-connection", "error", says="other prompts", **STATELESS_HTTP)
+class PromptsOnlyForTheFirstClient(Server):
+    """It knows a later client by its lower request ids."""
 
-    numbers, first_client = itertools.count(), None
+    highest = 0
 
-    def setup(self):
-        super().setup()
-        self.number = next(self.numbers)
+    def dispatch(self, call):
+        if type(call.id) is int and call.id < 10_000:
+            self.highest = max(self.highest, call.id)
+        return super().dispatch(call)
 
-    def reply(self, status, response, revision):
-        cls, result = type(self), (response or {}).get("result", {})
-        if "supportedVersions" in result:
-            cls.first_client = next(self.numbers)
-        if "prompts" in result and self.number > cls.first_client:
-            result["prompts"] = result["prompts"][:1]
-        super().reply(status, response, revision)
+    def list_prompts(self, call):
+        return {"prompts": []} if call.id < self.highest - 8 else super().list_prompts(call)
 
 
 @defect("lifecycle/client-without-capabilities", "error", says="exited")
@@ -222,8 +218,10 @@ class MissingCapabilityIs200(RichHttp):
                 raise RpcError(MISSING_CAPABILITY, "This tool needs sampling", needed)
             return super().suggest_book(call)
 
-    def can_stream(self):
-        return False
+    def reply(self, status, response, revision):
+        if response and response.get("error", {}).get("code") == MISSING_CAPABILITY:
+            return self.send_json(200, response)
+        super().reply(status, response, revision)
 
 
 # Origins and sessions

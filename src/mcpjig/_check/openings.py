@@ -113,7 +113,8 @@ def false_versions(opening: Opening, everything: Openings) -> Iterator[Problem]:
     """
     newest = next((it for it in reversed(opening.wanted) if it.name in everything.claimed), None)
     agreed = opening.revision
-    if newest in everything.served:
+    # One that fails after initialize has agreed to the version.
+    if newest in everything.served or (opening.failure and hasattr(opening.session, "greeting")):
         return
     if newest and (agreed is None or newest is opening.wanted[-1]):
         refused = opening.failure is None or isinstance(opening.failure, NotServed)

@@ -11,7 +11,7 @@ from mcpjig._check.visit import ANSWERS, Visit, turned_away
 from mcpjig._client.session import REFUSAL_GRACE, Pages, Session
 from mcpjig._errors import Error, RequestTimeout
 from mcpjig._protocol import jsonrpc
-from mcpjig._protocol.jsonrpc import Object, dig, objects_at
+from mcpjig._protocol.jsonrpc import Id, Object, dig, objects_at
 from mcpjig._protocol.listings import Cursors, Listed
 from mcpjig._rules.traffic_rules.http import TURNED_AWAY
 from mcpjig._transport.seam import Headers, Outgoing, Reply, label
@@ -61,9 +61,12 @@ class Prober:
         """Say that what was sent may still kill the server for so long."""
         self._watched_until = time.monotonic() + seconds
 
-    async def see_out(self) -> None:
-        if (left := self._watched_until - time.monotonic()) > 0:
-            await asyncio.wait([self.session.connection.lost], timeout=left)
+    async def see_out(self) -> bool:
+        """Whether the server is still serving when that time is over."""
+        if (left := self._watched_until - time.monotonic()) <= 0:
+            return True
+        await asyncio.wait([self.session.connection.lost], timeout=left)
+        return await self.visit.cause_of_death() is None
 
     def require(self, condition: object, otherwise: str) -> None:
         if not condition:
@@ -150,6 +153,28 @@ class Prober:
                 return Pages(replies, items, f"it goes on after {allowed:.3g} s (see --timeout)")
             params = {"cursor": cursor}
 
+    async def listen(self, params: Object, request_id: Id) -> Reply | None:
+        """None once it is acknowledged. It stays open, so that other rules see what it brings."""
+        acknowledged = asyncio.get_running_loop().create_future()
+
+        def observe(message: Object) -> None:
+            is_it = message["method"] == "notifications/subscriptions/acknowledged"
+            if is_it and not acknowledged.done():
+                acknowledged.set_result(None)
+
+        self.session.callbacks.observers.append(observe)
+        try:
+            listen = self.post(self.session.build("subscriptions/listen", params, id=request_id))
+            await asyncio.wait([acknowledged, listen.settled], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            self.session.callbacks.observers.remove(observe)
+        if not acknowledged.done():
+            return await self.wait(listen)
+        if listen.deadline:
+            listen.deadline.cancel()
+        self.visit.listens.append(listen)
+        return None
+
     async def glance(self, outgoing: Outgoing) -> None:
         """Wait a moment for a reply that the server need not give."""
         await asyncio.wait([outgoing.settled], timeout=REFUSAL_GRACE)
@@ -183,7 +208,8 @@ class Prober:
             await session.close()
 
     def _vet(self, reply: Reply, *, answer_due: bool) -> Reply:
-        if reply.status in TURNED_AWAY and not (reply.status == 403 and self.expects_403):
+        expected = reply.status == 403 and self.expects_403 and not answer_due
+        if reply.status in TURNED_AWAY and not expected:
             raise Inconclusive(f"A request was turned away with HTTP {reply.status}.")
         if reply.message is None and answer_due:
             raise NoResponse(reply)

@@ -28,6 +28,8 @@ from mcpjig._rules.traffic_rules.stdio import crash
 PATIENCE = 0.2
 TOOL_PATIENCE = 2.0
 MAX_DEATHS = 8
+FAR = 0.05
+MOST_UNWATCHED = 4
 
 _HARMFUL = "Left out, since the like of it has already killed or hung the server."
 _SLOW = "The tool was still reporting progress at the deadline. Raise --timeout."
@@ -137,7 +139,7 @@ class Runner:
 
     async def _take_stock(self, flying: dict[asyncio.Task[None], _Job]) -> None:
         finished, asked = [task for task in flying if task.done()], time.monotonic()
-        if death := await self._visit.cause_of_death():
+        if self._is_pulse_due(flying.values()) and (death := await self._visit.cause_of_death()):
             suspects = list(flying.values())
             await _cancel(flying)
             await self._investigate(suspects, death)
@@ -146,9 +148,15 @@ class Runner:
             task.result()
             self._conclude(flying.pop(task))
         # Where requests wait their turn, calls that overlapped would use up each other's time.
-        if time.monotonic() - asked > PATIENCE:
+        if time.monotonic() - asked > PATIENCE + self._visit.latency:
             for job in flying.values():
                 job.alone |= job.tool is not None
+
+    def _is_pulse_due(self, flying: Collection[_Job]) -> bool:
+        """Where a round trip takes long, a death is left to show in the jobs that follow."""
+        is_far = FAR < self._visit.latency < self._visit.plan.timeout
+        routine = all(job.failure is None and job.tool is None for job in flying)
+        return not (is_far and routine and self._queue and len(flying) < MOST_UNWATCHED)
 
     async def _work(self, job: _Job) -> None:
         job.prober = prober = self._prober_for(job)
@@ -163,6 +171,7 @@ class Runner:
             step = f"{probe.id} {job.tool_name}"
             self._visit.plan.show_progress(f"Checking {self._visit.revision}", step)
             before = (prober.session, prober.sent)
+            prober.sdk, prober.expects_403 = "", False
             try:
                 async for problem in probe.problems(prober):
                     attempt.problems.append((problem, prober.session))
@@ -177,8 +186,8 @@ class Runner:
                 if (prober.session, prober.sent) != before or (job.failure and not job.sender):
                     job.sender = attempt
             # Later probes use the wait, until a death makes it matter which one is to blame.
-            if self._deaths or probe is job.probes[-1]:
-                await prober.see_out()
+            if (self._deaths or probe is job.probes[-1]) and not await prober.see_out():
+                stopped = _HARMFUL
 
     def _prober_for(self, job: _Job) -> Prober:
         if job.tool is None:

@@ -17,6 +17,8 @@ from mcpjig._schema.violations import Invalid, invalid_arguments
 from mcpjig._transport.seam import Headers, Outgoing, Reply
 
 MAX_ROUNDS = 5
+# A call that takes longer is not made a second time with the same arguments.
+WORTH_REPEATING = 1.0
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,8 @@ class Trial(Prober):
             varied = valid_arguments(self.schema, optional=True, variant=1, text=text)
             other = usual if varied is None else varied
         self.valid.append(await self.call(usual, "a valid call"))
-        self.valid.append(await self.call(other, "a valid call", plain=True))
+        if other != usual or self.first.seconds < WORTH_REPEATING:
+            self.valid.append(await self.call(other, "a valid call", plain=True))
 
     async def call_invalidly(self) -> None:
         for invalid in invalid_arguments(self.schema, self.first.arguments):

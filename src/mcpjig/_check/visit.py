@@ -96,6 +96,10 @@ class Visit:
     def allowed_tools(self) -> list[Object]:
         return self.plan.gate.allowed(self.listings[TOOLS].items if TOOLS in self.listings else [])
 
+    def failed(self, probe: Probe) -> bool:
+        """Whether a probe has found something, which others should then not find again."""
+        return probe in self.tripped or self.harms.blames(probe)
+
     def declares(self, *capability: str) -> bool:
         return dig(self.capabilities, *capability) not in (None, False)
 
@@ -157,7 +161,7 @@ class Visit:
         except Error:
             if status := turned_away(session):
                 raise Inconclusive(f"A request was turned away with HTTP {status}.") from None
-            return False
+            return hasattr(session, "greeting")
         await session.close()
         return True
 

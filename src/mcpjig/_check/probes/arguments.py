@@ -28,6 +28,14 @@ def _is_unflagged_refusal(trial: Trial, tried: Tried) -> bool:
     return not tried.failed and bool(hinted or reads_as_error(tried.text))
 
 
+def _accepted(trial: Trial) -> list[tuple[Invalid, Tried]]:
+    return [
+        (invalid, tried)
+        for invalid, tried in trial.invalid
+        if not (tried.failed or tried.interim or _is_unflagged_refusal(trial, tried))
+    ]
+
+
 @tool_probe(
     "tools/invalid-arguments-accepted",
     "error",
@@ -40,12 +48,7 @@ async def invalid_arguments_accepted(trial: Trial) -> AsyncIterator[Problem]:
     It is an error if the tool takes every kind of wrong argument. If it lets only some through,
     which may be leniency on purpose, it is a warning.
     """
-    calls = _invalid_calls(trial)
-    accepted = [
-        (invalid, tried)
-        for invalid, tried in calls
-        if not (tried.failed or tried.interim or _is_unflagged_refusal(trial, tried))
-    ]
+    calls, accepted = _invalid_calls(trial), _accepted(trial)
     if accepted:
         yield wrong(
             accepted[0][1].reply,
@@ -151,6 +154,8 @@ async def misspelt_argument_ignored(trial: Trial) -> AsyncIterator[Problem]:
     """
     first = trial.first
     trial.require(not first.failed, "No call of the tool succeeded.")
+    refuses_any = len(trial.invalid) < 2 or len(_accepted(trial)) < len(trial.invalid)
+    trial.require(refuses_any, "The tool checks no argument at all.")
     properties = object_at(trial.schema, "properties")
     unused = [(n, v) for n, v in trial.valid[-1].arguments.items() if n not in first.arguments]
     name, value = unused[0] if unused else ("verbose", True)

@@ -68,10 +68,7 @@ async def crash_or_hang(trial: Trial) -> None:
     model's often do. The other rules about calls judge these same ones.
     """
     trial.require(not trial.only_as_task, "The tool runs only as a task.")
-    reads_it = json_spelling not in trial.visit.tripped and not trial.visit.harms.blames(
-        json_spelling
-    )
-    await trial.call_validly(_NON_ASCII_TEXT if reads_it else "plain text")
+    await trial.call_validly("plain text" if trial.visit.failed(json_spelling) else _NON_ASCII_TEXT)
     await trial.call_invalidly()
 
 
@@ -208,7 +205,10 @@ async def cancel_not_survived(server: Prober) -> None:
 
     Hosts send one whenever the user presses stop, and often too late.
     """
-    listens = [listen for listen in server.visit.listens if not listen.settled.done()]
+    made = server.visit.listens
+    if made and all(listen.settled.done() for listen in made):  # A restart has ended them.
+        await server.listen(made[0].message["params"], server.session.next_id())
+    listens = [listen for listen in made if not listen.settled.done()]
     # Over stateless HTTP, hanging up is the only way to cancel.
     if server.session.mirrors_headers:
         server.require(listens, "It kept no request open that could be cancelled.")
@@ -233,7 +233,8 @@ async def cancel_not_survived(server: Prober) -> None:
 async def running_call(trial: Trial) -> None:
     """Cancelling a call that is running kills the server or the session."""
     trial.require(trial.seconds >= _SLOW_WITH_PROGRESS, "The tool is too quick to cancel.")
-    trial.require(not trial.visit.harms.blames(cancel_not_survived), "It survives no cancellation.")
+    fatal = any(map(trial.visit.failed, (cancel_not_survived, unknown_notification)))
+    trial.require(not fatal, "It survives no cancellation.")
     trial.sdk = "Version 1 of the mcp package dies if the call ends just as it is cancelled."
     trial.session.connection.abandon(await _start_running(trial, "cancelling a running call"))
     # Many servers fail only when the cancelled work comes to its end, of which no message tells.

@@ -1,6 +1,5 @@
 """Resources, prompts, completion, logging, pagination and subscriptions."""
 
-import asyncio
 import re
 from collections.abc import AsyncIterator
 
@@ -194,10 +193,14 @@ async def completion_capability(server: Prober) -> AsyncIterator[Problem]:
     ]
     server.require(arguments, "No prompt or template has an argument to complete.")
     declared = server.visit.declares("completions")
+
+    async def complete(ref: Object, name: object, what: str = "") -> Reply:
+        params = {"ref": ref, "argument": {"name": name, "value": ""}}
+        request = server.session.build("completion/complete", params)
+        return await server.send(request, what, invalid=not declared)
+
     for ref, name in arguments[:MOST_READ]:
-        reply = await server.ask(
-            "completion/complete", {"ref": ref, "argument": {"name": name, "value": ""}}
-        )
+        reply = await complete(ref, name)
         if dig(reply.result, "completion", "values") and not declared:
             yield wrong(reply, "The server completes arguments, but does not declare completions.")
             return
@@ -207,9 +210,7 @@ async def completion_capability(server: Prober) -> AsyncIterator[Problem]:
                     reply, "The server declares completions, but lacks completion/complete."
                 )
             return
-    ref = {"type": "ref/prompt", "name": BOGUS}
-    params = {"ref": ref, "argument": {"name": BOGUS, "value": ""}}
-    await server.ask("completion/complete", params, "completing an unknown prompt")
+    await complete({"type": "ref/prompt", "name": BOGUS}, BOGUS, "completing an unknown prompt")
 
 
 @probe(
@@ -252,7 +253,9 @@ async def bad_cursor(server: Prober) -> AsyncIterator[Problem]:
     """
     listings = server.visit.listings.items()
     paged = {
-        kind: pages for kind, pages in listings if len(pages.replies) > 1 and not pages.endless
+        kind: pages
+        for kind, pages in listings
+        if len(pages.replies) > 1 and not (pages.endless or pages.replies[-1].error)
     }
     for kind in paged or list(server.visit.listings)[:1]:
         reply = await server.ask(kind.method, {"cursor": BOGUS}, "a made-up cursor")
@@ -263,7 +266,7 @@ async def bad_cursor(server: Prober) -> AsyncIterator[Problem]:
             )
         cursor = dig(paged[kind].replies[0].result, "nextCursor")
         reply = await server.ask(kind.method, {"cursor": cursor}, "a cursor's second use")
-        if reply.error and not paged[kind].replies[1].error:
+        if reply.error:
             yield wrong(reply, "A cursor stopped working after one use.")
     server.require(paged, "It never pages.")
 
@@ -310,32 +313,8 @@ async def not_acknowledged(server: Prober) -> AsyncIterator[Problem]:
     ]
     params = {"notifications": dict.fromkeys(changing[:1] or ["toolsListChanged"], True)}
     for request_id in (server.session.next_id(), f"listen-{server.session.next_id()}"):
-        request = server.session.build("subscriptions/listen", params, id=request_id)
-        if reply := await _listen(server, request):
+        if reply := await server.listen(params, request_id):
             if changing and reply.error.get("code") == METHOD_NOT_FOUND:
                 message = "The server declares listChanged, but lacks subscriptions/listen."
                 yield wrong(reply, message, level="warning")
             return
-
-
-async def _listen(server: Prober, request: Object) -> Reply | None:
-    """None once it is acknowledged. It then stays open, so that other rules see what it brings."""
-    acknowledged = asyncio.get_running_loop().create_future()
-
-    def observe(message: Object) -> None:
-        is_it = message["method"] == "notifications/subscriptions/acknowledged"
-        if is_it and not acknowledged.done():
-            acknowledged.set_result(None)
-
-    server.session.callbacks.observers.append(observe)
-    try:
-        listen = server.post(request)
-        await asyncio.wait([acknowledged, listen.settled], return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        server.session.callbacks.observers.remove(observe)
-    if not acknowledged.done():
-        return await server.wait(listen)
-    if listen.deadline:
-        listen.deadline.cancel()
-    server.visit.listens.append(listen)
-    return None

@@ -130,7 +130,7 @@ async def valid_refused(server: Prober) -> AsyncIterator[Problem]:
     for what, (message, extra) in variants.items():
         reply = await server.send(message, f"a request with {what}", headers=extra, invalid=True)
         if reply.error.get("code") == HEADER_MISMATCH:
-            yield wrong(reply, f"The server refused {what}.")
+            yield wrong(reply, "The server refused valid headers.", got=f"{what}: {reply}")
 
 
 @tool_probe(
@@ -151,7 +151,7 @@ async def argument_mismatch(trial: Trial) -> AsyncIterator[Problem]:
         if tried.reply.error.get("code") == HEADER_MISMATCH:
             yield wrong(tried.reply, "A call with the right headers was refused.")
             return
-    trial.require(mismatch not in trial.visit.tripped, "It mishandles the headers of any request.")
+    trial.require(not trial.visit.failed(mismatch), "It mishandles the headers of any request.")
     trial.expects_403 = True
     arguments = trial.valid[-1].arguments
     names = list(headers.mirrored_arguments(trial.schema, arguments))[:1]

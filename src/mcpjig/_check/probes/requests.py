@@ -8,7 +8,7 @@ from typing import Any
 from mcpjig._check.probe import probe, wrong
 from mcpjig._check.prober import BOGUS, Prober
 from mcpjig._protocol import meta
-from mcpjig._protocol.jsonrpc import METHOD_NOT_FOUND, PARSE_ERROR, dig, object_at
+from mcpjig._protocol.jsonrpc import METHOD_NOT_FOUND, PARSE_ERROR, Object, dig, object_at
 from mcpjig._protocol.listings import BY_METHOD, PROMPTS, RESOURCES, TOOLS
 from mcpjig._protocol.quoting import brief
 from mcpjig._protocol.revisions import R2025_03_26
@@ -23,9 +23,18 @@ _OUR_KEY = "test.mcpjig/probe"
 _PADDING = "é" * 100_000
 
 
-async def _refusals(server: Prober, variants: dict[str, Any]) -> AsyncIterator[Problem]:
-    usual = await server.send(server.harmless())
-    server.require(not usual.error, "It serves no request that could be varied.")
+def _carrying(server: Prober, text: str) -> Object:
+    return server.harmless({"_meta": {_OUR_KEY: text}})
+
+
+async def _require_served(server: Prober, usual: Object) -> None:
+    server.require(not (await server.send(usual)).error, "It serves no request that can be varied.")
+
+
+async def _refusals(
+    server: Prober, usual: Object, variants: dict[str, Any]
+) -> AsyncIterator[Problem]:
+    await _require_served(server, usual)
     for what, message in variants.items():
         if (reply := await server.send(message, what)).error:
             expected = "the same answer as to any other request"
@@ -100,7 +109,7 @@ async def id_kinds(server: Prober) -> AsyncIterator[Problem]:
     The TypeScript SDK's first request has the id 0, and other clients use UUIDs or timestamps.
     """
     variants = {f"a request with the id {brief(it)}": server.harmless() | {"id": it} for it in _IDS}
-    async for problem in _refusals(server, variants):
+    async for problem in _refusals(server, server.harmless(), variants):
         yield problem
 
 
@@ -121,13 +130,14 @@ async def optional_fields(server: Prober) -> AsyncIterator[Problem]:
     if server.revision.stateless:
         anonymous = variants["a request without clientInfo"] = server.harmless()
         del object_at(anonymous, "params", "_meta")[meta.CLIENT_INFO]
-    async for problem in _refusals(server, variants):
+    async for problem in _refusals(server, server.harmless(), variants):
         yield problem
 
 
 @probe(
     "jsonrpc/json-spelling",
     "error",
+    after=optional_fields,
     transports=BYTES,
     spec="basic/transports#messages",
     fix="Decode input as UTF-8, whatever the locale, and read it with a JSON parser.",
@@ -138,13 +148,13 @@ async def json_spelling(server: Prober) -> AsyncIterator[Problem]:
     That is non-ASCII text, raw or escaped; a line separator inside a string; escaped slashes;
     spaces; members in another order; and on stdio a line that ends in CRLF.
     """
-    text = {"_meta": {_OUR_KEY: "Zoë 東京 \U0001f642 \u2028 \u0085"}}
-    respelt = json.dumps(dict(reversed(server.harmless(text).items()))).replace("/", "\\/")
+    text = "Zoë 東京 \U0001f642 \u2028 \u0085"
+    respelt = json.dumps(dict(reversed(_carrying(server, text).items()))).replace("/", "\\/")
     variants = {
-        "a request with non-ASCII text": server.harmless(text),
+        "a request with non-ASCII text": _carrying(server, text),
         "a request with escapes, spaces and CRLF": f"{respelt}\r".encode(),
     }
-    async for problem in _refusals(server, variants):
+    async for problem in _refusals(server, _carrying(server, "text"), variants):
         yield problem
 
 
@@ -163,10 +173,11 @@ async def large_request(server: Prober) -> AsyncIterator[Problem]:
     Models do pass whole files as arguments. A clean refusal is a note, and one without the
     request's id, for which a client on stdio goes on waiting, is a warning.
     """
-    server.require(json_spelling not in server.visit.tripped, "It fails on the text to be sent.")
-    server.require(not (await server.send(server.harmless())).error, "It serves no request.")
+    fragile = server.visit.failed(json_spelling) or server.visit.harms.blames(optional_fields)
+    server.require(not fragile, "It fails on such a request even when it is small.")
+    await _require_served(server, _carrying(server, "text"))
     server.expects_403 = True
-    request = server.harmless({"_meta": {_OUR_KEY: _PADDING}})
+    request = _carrying(server, _PADDING)
     # Marked invalid so that a refusal without a JSON-RPC body, such as HTTP 413, is taken as one.
     reply = await server.send(request, "a request of 200 kB", invalid=True)
     if reply.result is not None:
@@ -194,7 +205,7 @@ async def overlapping_requests(server: Prober) -> AsyncIterator[Problem]:
     Hosts ask for tools, resources and prompts at the same moment.
     """
     methods = [kind.method for kind in server.visit.listings] or [server.visit.harmless_method]
-    server.require(not (await server.send(server.harmless())).error, "It serves no request.")
+    await _require_served(server, server.harmless())
     what = "one of several requests that were sent together"
     sent = [server.post(server.session.build(method), what) for method in (methods * 4)[:4]]
     for outgoing, reply in zip(sent, await asyncio.gather(*map(server.wait, sent)), strict=True):
@@ -248,7 +259,9 @@ async def parse_error(server: Prober) -> AsyncIterator[Problem]:
         server.sdk = "The official Go SDK ends the connection on any malformed line."
     broken = {"a message that is not JSON": b'{"jsonrpc": "2.0", "method": '}
     (reply,) = (await server.provoke(broken, grace=0)).values()
-    if reply.status and not _is_refusal(reply):
+    # Over HTTP+SSE, a POST's success says only that the message was taken.
+    taken = server.visit.transport == "sse" and (reply.status or 0) < 300
+    if reply.status and not taken and not _is_refusal(reply):
         yield wrong(
             reply, "Broken JSON was not refused as a client's mistake.", expected="error -32700"
         )
@@ -270,13 +283,15 @@ async def invalid_request(server: Prober) -> AsyncIterator[Problem]:
     Its sender waits for ever. JSON-RPC demands an error, but real clients do not send such
     requests and the official SDKs ignore them, so this is a warning.
     """
-    replies = await server.provoke(
-        {
-            "a request whose method is a number": server.harmless() | {"method": 7},
-            "a request whose params are a string": server.harmless() | {"params": "x"},
-            "a request with a null id": server.harmless() | {"id": None},
-        }
-    )
+    malformed = {
+        "a request whose method is a number": server.harmless() | {"method": 7},
+        "a request whose params are a string": server.harmless() | {"params": "x"},
+    }
+    # One test of an id's truth fails both 0 and null. Over HTTP+SSE, only an id ties a reply on
+    # the stream to its POST.
+    if not server.visit.failed(id_kinds) and server.visit.transport != "sse":
+        malformed["a request with a null id"] = server.harmless() | {"id": None}
+    replies = await server.provoke(malformed)
     # It can pass for a response, which needs no answer, so it only has to be survived.
     nameless = {"jsonrpc": "2.0", "id": server.session.next_id()}
     await server.provoke({"a request without a method": nameless}, grace=0)

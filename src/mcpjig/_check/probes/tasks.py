@@ -71,6 +71,7 @@ async def unknown_id(server: Prober) -> AsyncIterator[Problem]:
 async def extension_not_required(server: Prober) -> AsyncIterator[Problem]:
     """A client that asks about a task without declaring the extension is not told to."""
     server.require(_has_tasks(server), _NO_TASKS)
+    server.require(not server.visit.failed(unknown_id), "It mishandles any unknown task.")
     reply = await server.ask("tasks/get", {"taskId": BOGUS})
     # The id is unknown as well, and either error is right.
     if reply.error.get("code") not in (MISSING_CAPABILITY, INVALID_PARAMS):

@@ -1,0 +1,17 @@
+"""A whole check finds nothing wrong with a server that is only odd."""
+
+import cases
+import harness
+import pytest
+
+from mcpjig import check
+
+ODDITIES = list(dict.fromkeys((it.name, it.transport) for it in cases.load("oddity_cases")))
+
+
+@pytest.mark.parametrize(("name", "transport"), ODDITIES)
+def test_oddity(name, transport):
+    with harness.served(name, transport) as target:
+        report = check(target, allow_read_only=True, fail_on="warning")
+
+    assert report.passed, report
