@@ -54,11 +54,11 @@ def test_the_terminal_and_the_pull_request_comment(run, tmp_path):
         "Breaking (error)\n"
         "  drift/input-narrowed\n"
         "    tool:lend: Argument `days` accepts less: `maximum` went from 28 to 21.\n"
-        '      Witness  {"book_id": "example", "days": 22}\n'
+        '      Witness  {"book_id": "id-1", "days": 22}\n'
     )
     assert done.stdout.endswith("FAILED  3 changes: 1 breaking, 1 to review, 1 compatible\n")
     comment = (tmp_path / "comment.md").read_text(encoding="utf-8")
-    assert 'Witness: `{"book_id": "example", "days": 22}`' in comment
+    assert 'Witness: `{"book_id": "id-1", "days": 22}`' in comment
     assert "<del>their author.</del> <ins>`<b>@everyone`.</ins>" in comment
     assert "<details><summary>Compatible (1)</summary>" in comment
 

@@ -304,3 +304,24 @@ def test_every_tool_of_published_servers(shared):
             assert not any(is_valid(schema, case.arguments) for case in cases)
         if "outputSchema" in tool:
             assert is_valid(tool["outputSchema"], example(tool["outputSchema"]).value)
+
+
+def test_free_text_suits_its_name():
+    names = ("title", "ownerCity", "order_id", "created_at", "other")
+    schema = {"properties": {name: {"type": "string"} for name in names}, "required": list(names)}
+
+    assert valid_arguments(schema) == {
+        "title": "Quarterly report",
+        "ownerCity": "Lisbon",
+        "order_id": "id-1",
+        "created_at": "2025-01-15T12:00:00Z",
+        "other": "example",
+    }
+
+
+def test_more_unique_items_than_there_are_phrases():
+    tags = {"type": "array", "items": {"type": "string"}, "minItems": 9, "uniqueItems": True}
+
+    made = valid_arguments({"properties": {"tags": tags}, "required": ["tags"]})
+
+    assert len(set(made["tags"])) == 9

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 
 from mcpjig._schema.patterns import matcher
+from mcpjig._schema.phrases import phrase
 from mcpjig._schema.shapes import Shape
 from mcpjig._schema.spelling import spellings
 
@@ -38,7 +39,7 @@ _WORDS = {
         "ipv4": "ip",
         "path": "path file filename filepath dir directory folder",
         "date": "date",
-        "date-time": "datetime timestamp",
+        "date-time": "datetime timestamp at",
         "timezone": "timezone tz",
         "uuid": "uuid",
     }.items()
@@ -65,6 +66,8 @@ def strings(shape: Shape, name: str, variant: int, text: str | None) -> Iterator
         if kind not in _ADDRESSES:
             if text is not None and kind not in samples:
                 yield (f"{text} {variant + 1}" if variant else text).ljust(least, "x")
+            if suited := phrase(_last_word(name), variant):
+                yield suited
             yield _word(variant, least, most)
         if patterns:
             general = ("uri", "email", "hostname", "ipv4", "uuid", "date", "date-time", "path")
@@ -91,10 +94,14 @@ def is_harmless(shape: Shape, name: str, value: str) -> bool:
 def _kind(shape: Shape, name: str) -> str:
     for stated in shape.each("format", str) + shape.each("contentEncoding", str):
         return _FORMATS.get(stated, stated)
-    # The last word says what a name is: file_url is a URL, and url_title is free text.
-    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+s?(?![a-z])", name[-100:])
-    last = words[-1].lower() if words else ""
+    last = _last_word(name)
     return _WORDS.get(last) or _WORDS.get(last.removesuffix("s"), "")
+
+
+def _last_word(name: str) -> str:
+    """It says what a name is: file_url is a URL, and url_title is free text."""
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+s?(?![a-z])", name[-100:])
+    return words[-1].lower() if words else ""
 
 
 def _word(variant: int, least: int, most: float) -> str:
