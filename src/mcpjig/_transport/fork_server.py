@@ -29,7 +29,7 @@ import threading
 import types
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 # The SDKs, and what they import only once they serve.
 _SDK_PACKAGES = frozenset(
@@ -57,6 +57,9 @@ def early_settings(environment: Mapping[str, str], folder: Path) -> dict[str, st
     with contextlib.suppress(OSError):
         settings[".env"] = (folder / ".env").read_text(encoding="latin-1")
     return settings | {".": str(folder)}
+
+
+assert sys.platform != "win32" or not TYPE_CHECKING  # The rest runs only where there is a fork.
 
 
 class _ImportReporter:

@@ -1,6 +1,7 @@
 """Starting Python servers by forking a parent that has the SDK loaded already.
 
 Whenever a fork is not possible, the caller starts the process cold, so forking only saves time.
+Windows always starts cold, and never reaches the POSIX calls whose types are ignored here.
 """
 
 import asyncio
@@ -144,7 +145,7 @@ class _Parent:
             # What the imports printed is part of what a cold start would have printed.
             for fd, pipe in ((1, self._process.stdout), (2, self._process.stderr)):
                 assert pipe
-                os.set_blocking(pipe.fileno(), False)
+                os.set_blocking(pipe.fileno(), False)  # type: ignore[attr-defined, unused-ignore]
                 self._printed[fd] += pipe.read() or b""
             await child.connect(self._printed)
         except BaseException as failure:
@@ -184,7 +185,8 @@ class _Child(asyncio.SubprocessTransport):
                 theirs.append(other)
             news, their_news = socket.socketpair()
             self._news = self._resources.enter_context(news)
-            socket.send_fds(control, [b"!"], [*theirs, sent.enter_context(their_news).fileno()])
+            theirs.append(sent.enter_context(their_news).fileno())
+            socket.send_fds(control, [b"!"], theirs)  # type: ignore[attr-defined, unused-ignore]
         self._news.setblocking(False)
         await self._loop.sock_sendall(self._news, json.dumps(request).encode() + b"\n")
         self._pid = await self._next_number(b"pid")
@@ -225,7 +227,7 @@ class _Child(asyncio.SubprocessTransport):
             self._returncode = await self._next_number(b"exit")
         except OSError:
             # Its parent is gone, so nobody can report its end. The protocol now kills it.
-            self._returncode = -signal.SIGKILL
+            self._returncode = -signal.SIGKILL  # type: ignore[attr-defined, unused-ignore]
         self._protocol.process_exited()
 
     async def _next_number(self, label: bytes) -> int:
