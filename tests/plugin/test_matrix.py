@@ -140,6 +140,41 @@ def test_an_overriding_fixture_skips_the_transports_that_it_lacks(project):
     }
 
 
+def test_a_mock_runs_over_every_transport(project):
+    project.tests("""
+        from mcpjig import MockServer
+
+        mock = MockServer(token="open-sesame")
+        mock.tool("greet").reply(text="Hello")
+        pytestmark = pytest.mark.jig_server(mock, transports=["memory", "stdio", "http", "sse"])
+
+        def test_marker(jig_client, jig_variant):
+            before = len(mock.calls)
+            assert jig_client.call_tool("greet").text == "Hello"
+            assert len(mock.calls) == before + 1
+            assert jig_client.transcript._recorder.transport == jig_variant.transport
+
+        @pytest.mark.jig_server(transports=["memory"])
+        def test_handlers(jig_handlers):
+            pass
+
+        class TestOverridden:
+            @pytest.fixture
+            def jig_target(self, jig_mock):
+                jig_mock.tool("greet").reply(text="Hi")
+                return jig_mock
+
+            def test_fixture(self, jig_client):
+                assert jig_client.call_tool("greet").text == "Hi"
+    """)
+
+    run = project.run()
+
+    assert run.outcomes.pop("test_handlers") == "ERROR"
+    assert "jig_handlers needs a Python server" in run.text
+    assert list(run.outcomes.values()) == ["PASSED"] * 8, run
+
+
 @pytest.mark.parametrize(("scope", "connections"), [("function", 4), ("session", 2)])
 def test_connections_are_fresh_unless_shared(project, scope, connections):
     project.write(

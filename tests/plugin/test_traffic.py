@@ -127,6 +127,18 @@ def test_the_marker_opts_out_and_the_client_does_not_raise(project, scope):
     assert "ProtocolError" in run.text
 
 
+@pytest.mark.parametrize("flags", [(), ("--full-trace",)])
+def test_a_clients_error_is_shown_at_the_line_of_the_test(project, flags):
+    project.write("mcpjig.toml", zoo_table("output_mismatch"))
+    project.tests("def test_it(jig_client): get_book(jig_client)")
+
+    run = project.run("--tb=short", *flags)
+
+    assert 'client.call_tool("get_book"' in run.text
+    assert "does not fit the tool's outputSchema" in run.text
+    assert ("sync_client.py" in run.text) == bool(flags)
+
+
 def test_what_check_ignores_is_ignored_here(project):
     project.write("mcpjig.toml", zoo_table("stdout_banner") + '[check]\nignore = ["stdio"]')
     project.tests("def test_it(jig_client): assert jig_client.ping()")

@@ -13,6 +13,8 @@ from mcpjig._render import terminal
 from mcpjig._render.text import plain
 from mcpjig._report.model import Report
 
+_OUR_FRAMES = ("mcpjig.", "asyncio.", "concurrent.futures.")
+
 
 def fail(problem: str) -> NoReturn:
     raise pytest.fail.Exception(plain(problem), pytrace=False) from None
@@ -27,6 +29,19 @@ def in_words() -> Iterator[None]:
         if error.__cause__ and not isinstance(error.__cause__, OSError):
             raise
         fail(str(error))
+
+
+def end_at_the_caller(error: BaseException) -> None:
+    """Drop the client's own frames from one of its errors, so that the test's line is shown."""
+    if not isinstance(error, Error):
+        return
+    entry = caller = error.__traceback__
+    while entry:
+        if not str(entry.tb_frame.f_globals.get("__name__")).startswith(_OUR_FRAMES):
+            caller = entry
+        entry = entry.tb_next
+    if caller:
+        caller.tb_next = None
 
 
 def findings_of(report: Report) -> str:

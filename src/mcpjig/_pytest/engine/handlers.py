@@ -11,8 +11,7 @@ from mcpjig._errors import RpcError
 from mcpjig._protocol.jsonrpc import Object
 from mcpjig._pytest.engine.failing import fail, in_words
 from mcpjig._pytest.engine.harness import Harness
-from mcpjig._pytest.engine.sources import transports_of
-from mcpjig._transport.targets import InMemory
+from mcpjig._pytest.engine.sources import is_sdk_object, transports_of
 
 
 class Handlers:
@@ -43,7 +42,7 @@ def handlers_of(harness: Harness, jig_target: object) -> Iterator[Handlers]:
         assert served
         if served.transport != "memory" and "memory" in transports_of(served._source):
             served = stack.enter_context(harness.serve(served._variant, served._source, "memory"))
-        if not isinstance(served.target, InMemory):
+        if not is_sdk_object(served.target):
             fail(f"jig_handlers needs a Python server: an object, file or module; not {served}.")
         caller = DirectCaller(served.target.server, served._variant._config.pytest.timeout)
         thread = stack.enter_context(LoopThread())

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import pytest
 
@@ -14,13 +14,12 @@ from mcpjig._config.servers import Server
 from mcpjig._errors import UsageError
 from mcpjig._pytest.engine.matrix import Variant
 from mcpjig._pytest.engine.sources import Source, target_of
+from mcpjig._serve.endpoint import Endpoint
 from mcpjig._transcript.recorder import Recorder
 from mcpjig._transport.forking import Forks
 from mcpjig._transport.hosting import Host
-from mcpjig._transport.targets import Hosted, Http, InMemory, Target, describe, secrets_of
-
-if TYPE_CHECKING:
-    from mcpjig._transport.object_hosting import ObjectHost
+from mcpjig._transport.object_hosting import ObjectHost
+from mcpjig._transport.targets import Hosted, Http, InMemory, Stdio, Target, describe, secrets_of
 
 
 class JigTarget(Supervisor):
@@ -84,16 +83,18 @@ class JigTarget(Supervisor):
         target = self._forks.speed_up(target) if self._forks else target
         if isinstance(target, Hosted):
             return running.enter_context(self._hosting(partial(Host, target, self._host_log)))
-        if isinstance(target, InMemory) and self.transport != "memory":
-            from mcpjig._transport.object_hosting import ObjectHost
-
-            make_host = partial(ObjectHost, target.server, self.transport)
-            return running.enter_context(self._hosting(make_host))
-        return target
+        if not isinstance(target, InMemory) or self.transport == "memory":
+            return target
+        if isinstance(target.server, Endpoint):
+            # Listeners of our own, so that ending them leaves those that the test has started.
+            return _way_in(running.enter_context(Endpoint(target.server._service)), self.transport)
+        return running.enter_context(
+            self._hosting(partial(ObjectHost, target.server, self.transport))
+        )
 
     @contextlib.contextmanager
-    def _hosting(self, make_host: Callable[[], "Host | ObjectHost"]) -> Iterator[Http]:
-        async def on_its_loop() -> "Host | ObjectHost":
+    def _hosting(self, make_host: Callable[[], Host | ObjectHost]) -> Iterator[Http]:
+        async def on_its_loop() -> Host | ObjectHost:
             return make_host()
 
         with LoopThread() as thread:
@@ -102,3 +103,10 @@ class JigTarget(Supervisor):
                 yield thread.run(host.start(self._variant._config.pytest.timeout))
             finally:
                 thread.run(host.stop())
+
+
+def _way_in(endpoint: Endpoint, transport: str) -> Target:
+    if transport == "stdio":
+        return Stdio(endpoint.command)
+    url = endpoint.sse_url if transport == "sse" else endpoint.url
+    return Http(url, token=endpoint._service.token, legacy_sse=transport == "sse")

@@ -4,11 +4,13 @@ import os
 import sys
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeGuard
 
 from mcpjig._config.config import Config
 from mcpjig._config.servers import TRANSPORTS, Server
 from mcpjig._errors import UsageError
 from mcpjig._protocol.quoting import suggestion
+from mcpjig._serve.endpoint import Endpoint
 from mcpjig._transport import python_server, targets
 from mcpjig._transport.targets import Hosted, Http, InMemory, Stdio, Target
 
@@ -37,6 +39,8 @@ def transports_of(source: Source) -> tuple[str, ...]:
             return tuple(dict.fromkeys([source.transport or "stdio", *TRANSPORTS]))
         case Server():
             return (source.transport or ("http" if source.url else "stdio"),)
+        case InMemory(server=Endpoint()):
+            return ("memory", "stdio", "http", "sse")
         case InMemory():
             return ("memory", "http", "sse", *(["stdio"] if _home_of(source.server) else []))
         case Http() | Hosted():
@@ -46,14 +50,18 @@ def transports_of(source: Source) -> tuple[str, ...]:
 
 
 def target_of(source: Source, transport: str) -> Target:
-    """A server object stays one for HTTP, where it is served from this process."""
+    """What is served from this process stays an object: a mock, or an SDK's server over HTTP."""
     if isinstance(source, Server):
         return (replace(source, transport=transport) if source.python else source).target()
-    if isinstance(source, InMemory) and transport == "stdio":
+    if is_sdk_object(source) and transport == "stdio":
         # The child must find the imports that pytest's sys.path let the module make.
         path = os.pathsep.join(filter(None, sys.path))
         return targets.python_target(_home_of(source.server), env={"PYTHONPATH": path})
     return source
+
+
+def is_sdk_object(source: Source) -> TypeGuard[InMemory]:
+    return isinstance(source, InMemory) and not isinstance(source.server, Endpoint)
 
 
 def label_of(value: object) -> str:
