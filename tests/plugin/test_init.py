@@ -4,21 +4,24 @@ import ast
 import json
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import tomllib
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
 from click.testing import CliRunner
 
 from mcpjig import Snapshot
-from mcpjig._cli.scaffold import config_file, first_test, workflow
+from mcpjig._cli.scaffold import config_file, first_test, installing, testpaths, workflow
 from mcpjig._cli.verbs.init import command
+from mcpjig._config.config import PytestSettings
 from mcpjig._config.servers import Server
-from mcpjig._errors import TransportError, UsageError
-from plugin.projects import HANDSHAKE, STATELESS, ZOO
+from mcpjig._errors import ProtocolError, TransportError, UsageError
+from plugin.projects import HANDSHAKE, ROOT, STATELESS, ZOO
 
 WORKFLOW = ".github/workflows/mcpjig.yml"
 FILES = {"mcpjig.toml", "tests/test_mcp_server.py", "mcpjig-snapshot.json", WORKFLOW}
@@ -110,22 +113,39 @@ def test_a_server_that_cannot_be_reached_leaves_no_file(project):
     assert contents(project.path) == {}
 
 
+def test_a_server_that_cannot_be_listed_is_sent_to_check(project):
+    with pytest.raises(ProtocolError, match=r"(?s)tools/list does not end.*`mcpjig check`"):
+        init(*ZOO_COMMAND, "cursor_ignored")
+
+    assert contents(project.path) == {}
+
+
 def test_one_of_several_configured_servers(project):
     tables = [f"[tool.mcpjig.servers.{name}]\ncommand = " for name in ("a", "b")]
     clean = json.dumps([*ZOO_COMMAND[1:], "clean"])
     project.write("pyproject.toml", f"{tables[0]}['no-such-program']\n{tables[1]}{clean}")
 
+    project.write("pytest.ini", "[pytest]\ntestpaths = checks")
+    (project.path / "checks").mkdir()
+
     init("b")
 
+    assert (project.path / "checks/test_mcp_server.py").exists()
     assert not (project.path / "mcpjig.toml").exists()
     assert project.run().code == 0
 
 
-def test_no_secret_is_written(project):
-    init("--env", "API_TOKEN=hunter2-hunter2", "--env", "MODE=test", *ZOO_COMMAND, "clean")
+def test_options_are_written_but_no_secret_or_local_path(project, monkeypatch):
+    installed_from(monkeypatch, {"url": "file:///home/me/mcpjig", "dir_info": {}})
+    variables = ("--env", "API_TOKEN=hunter2-hunter2", "--env", "MODE=test")
+
+    said = init(*variables, "--timeout", "90", *ZOO_COMMAND, "clean")
 
     written = contents(project.path)
     assert b"hunter2" not in b"".join(written.values())
+    assert b"/home/me" not in written[WORKFLOW]
+    assert "say where mcpjig comes from" in said
+    assert b"timeout = 90" in written["mcpjig.toml"]
     assert b'"MODE" = "test"' in written["mcpjig.toml"]
     assert b"API_TOKEN: ${{ secrets.API_TOKEN }}" in written[WORKFLOW].partition(b"  live:")[2]
 
@@ -134,13 +154,14 @@ def test_no_secret_is_written(project):
     "arguments",
     [
         (*ZOO_COMMAND, "--api-key", "hunter2-hunter2"),
-        ("--header", "Authorization: Bearer hunter2", "http://127.0.0.1:9/mcp"),
-        ("http://me:hunter2@127.0.0.1:9/mcp",),
+        ("--header", "Authorization: Bearer hunter2", "http://127.0.0.1:PORT/mcp"),
+        ("http://me:hunter2@127.0.0.1:PORT/mcp",),
     ],
 )
 def test_a_secret_that_cannot_be_left_out_is_refused(project, arguments):
-    with pytest.raises(UsageError, match="holds a secret"):
-        init(*arguments)
+    with socket.socket() as unheard, pytest.raises(UsageError, match="holds a secret"):
+        unheard.bind(("127.0.0.1", 0))
+        init(*(word.replace(":PORT", f":{unheard.getsockname()[1]}") for word in arguments))
 
     assert contents(project.path) == {}
 
@@ -149,7 +170,7 @@ def test_text_stays_text_in_the_config():
     server = Server(command=("run", ODD_TEXT), env={ODD_TEXT: ODD_TEXT})
     name = config_file.server_name(ODD_TEXT)
 
-    parsed = tomllib.loads(config_file.text(name, server, [], [HANDSHAKE]))
+    parsed = tomllib.loads(config_file.text(name, server, PytestSettings(revisions=(HANDSHAKE,))))
 
     assert parsed["servers"] == {name: {"command": ["run", ODD_TEXT], "env": {ODD_TEXT: ODD_TEXT}}}
 
@@ -172,7 +193,7 @@ def workflow_text(tmp_path):
     folder.mkdir()
     for name in ("uv.lock", "package-lock.json"):
         (folder / name).touch()
-    return workflow.text(folder, tmp_path, ["API_TOKEN", "not a name"])
+    return workflow.text(folder, tmp_path, installing.commands(folder), ["API_TOKEN", "not a name"])
 
 
 def test_only_the_gated_job_gets_secrets(workflow_text):
@@ -184,10 +205,105 @@ def test_only_the_gated_job_gets_secrets(workflow_text):
     assert "pull_request_target" not in workflow_text
 
 
-@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
-def test_the_workflow_passes_actionlint(workflow_text, tmp_path):
-    for text in (workflow_text, workflow.text(tmp_path, tmp_path, [])):
-        linted = subprocess.run(["actionlint", "-"], input=text, text=True, capture_output=True)
+def installed_from(monkeypatch, record):
+    distribution = SimpleNamespace(read_text=lambda name: record and json.dumps(record))
+    monkeypatch.setattr(installing.metadata, "distribution", lambda name: distribution)
+
+
+def from_git(url, **more):
+    return {"url": url, "vcs_info": {"vcs": "git", "commit_id": "c0ffee"}, **more}
+
+
+@pytest.mark.parametrize(
+    ("record", "origin"),
+    [
+        (from_git("https://git.test/a.git"), "https://git.test/a.git@c0ffee"),
+        (from_git("https://me:hunter2@git.test/a?token=hunter2"), "https://git.test/a@c0ffee"),
+        (
+            from_git("https://git.test/a", subdirectory="b"),
+            "https://git.test/a@c0ffee#subdirectory=b",
+        ),
+        (from_git("https://git.test/${{github.token}}"), None),
+        (from_git("https://localhost:8443/a"), None),
+        (from_git("ssh://git@git.test/a"), None),
+        (from_git("file:///home/me/mcpjig"), None),
+        ({"url": "file:///home/me/mcpjig", "dir_info": {}}, None),
+        (None, None),
+    ],
+)
+def test_mcpjig_is_installed_from_where_this_copy_came(tmp_path, monkeypatch, record, origin):
+    installed_from(monkeypatch, record)
+
+    _server, *ours = installing.commands(tmp_path)
+
+    assert ours == (
+        [f"pip install pytest 'mcpjig @ git+{origin}'"] if origin else [*installing.TO_EDIT]
+    )
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "last"),
+    [
+        (
+            "requirements-dev.txt",
+            "a\nmcpjig @ git+https://git.test/a",
+            "pytest -r requirements-dev.txt",
+        ),
+        (
+            "uv.lock",
+            'name = "mcpjig"\nversion = "1"\nsource = { git = "https://git.test/a" }',
+            "pytest",
+        ),
+        ("requirements-dev.txt", "mcpjig", None),
+        ("requirements-dev.txt", "mcpjig @ file:///home/me/mcpjig", None),
+    ],
+)
+def test_the_projects_own_requirements_count_if_they_give_a_url(
+    tmp_path, monkeypatch, file, text, last
+):
+    installed_from(monkeypatch, None)
+    (tmp_path / file).write_text(text, encoding="utf-8")
+
+    assert installing.commands(tmp_path)[-1] == (
+        f"pip install {last}" if last else installing.TO_EDIT[-1]
+    )
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "folder"),
+    [
+        ("pyproject.toml", "[tool.pytest.ini_options]\ntestpaths = ['src', 'test']", "test"),
+        ("pyproject.toml", "[tool.pytest]\ntestpaths = ['tests/unit']", "tests/unit"),
+        ("pytest.ini", "[pytest]\ntestpaths =\n  gone\n  test", "test"),
+        ("setup.cfg", "[tool:pytest]\ntestpaths = src", "src"),
+        ("pytest.ini", "[pytest]\ntestpaths = test tests", "tests"),
+        ("pytest.ini", "[pytest]\ntestpaths = ..", "tests"),
+        ("pyproject.toml", "not toml", "tests"),
+    ],
+)
+def test_the_first_test_goes_where_pytest_looks(tmp_path, file, text, folder):
+    for name in ("src", "test", "tests/unit"):
+        (tmp_path / name).mkdir(parents=True)
+    (tmp_path / file).write_text(text, encoding="utf-8")
+
+    assert testpaths.folder_for_tests(tmp_path) == Path(folder)
+
+
+def test_the_workflow_passes_actionlint(workflow_text, tmp_path, monkeypatch):
+    path = os.pathsep.join([str(ROOT / ".peers/actionlint/bin"), os.environ["PATH"]])
+    if not (actionlint := shutil.which("actionlint", path=path)):
+        required = os.environ.get("MCPJIG_PEERS") == "required" and shutil.which("micromamba")
+        (pytest.fail if required else pytest.skip)(
+            "scripts/peers installs actionlint with micromamba"
+        )
+    monkeypatch.setenv("PATH", path)  # For shellcheck.
+    installed_from(monkeypatch, from_git("https://git.test/a"))
+
+    for text in (
+        workflow_text,
+        workflow.text(tmp_path, tmp_path, installing.commands(tmp_path), []),
+    ):
+        linted = subprocess.run([actionlint, "-"], input=text, text=True, capture_output=True)
         assert (linted.returncode, linted.stdout) == (0, "")
 
 

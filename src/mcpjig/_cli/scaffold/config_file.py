@@ -1,10 +1,11 @@
 """`mcpjig.toml` for one server."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import fields, replace
 from pathlib import Path
 
+from mcpjig._config.config import PytestSettings
 from mcpjig._config.servers import Server
 from mcpjig._errors import UsageError
 from mcpjig._protocol.quoting import printable
@@ -56,8 +57,10 @@ def server_table(name: str, server: Server) -> str:
     return _SERVER.format(name=name, settings=_assignments(members))
 
 
-def text(name: str, server: Server, transports: Sequence[str], revisions: Sequence[str]) -> str:
-    matrix = _assignments({"transports": transports, "revisions": revisions})
+def text(name: str, server: Server, tests: PytestSettings) -> str:
+    """A timeout is written only where the default would be too short."""
+    timeout = tests.timeout if tests.timeout > PytestSettings.timeout else None
+    matrix = _assignments(vars(tests) | {"timeout": timeout})
     return server_table(name, server) + _MATRIX.format(settings=matrix)
 
 
@@ -83,6 +86,8 @@ def _toml(value: object) -> str:
     match value:
         case True:
             return "true"
+        case int() | float():
+            return str(value)
         case Mapping():
             return "{ " + ", ".join(f"{_toml(k)} = {_toml(v)}" for k, v in value.items()) + " }"
         case list() | tuple():

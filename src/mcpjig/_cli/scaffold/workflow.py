@@ -103,26 +103,12 @@ _UPLOAD = """\
           if-no-files-found: ignore"""
 _SECRETS_HINT = "        # env:\n        #   API_KEY: ${{ secrets.API_KEY }}"
 
-# The first file that a project has says how to install it.
-_INSTALLERS = (
-    {
-        "uv.lock": "pip install uv && uv export --frozen --no-hashes | pip install -r /dev/stdin",
-        "requirements.txt": "pip install -r requirements.txt",
-        "pyproject.toml": "pip install -e .",
-    },
-    {
-        "package-lock.json": "npm ci && npm run build --if-present",
-        "package.json": "npm install && npm run build --if-present",
-    },
-)
 
-
-def text(folder: Path, repository: Path, secrets: Sequence[str]) -> str:
+def text(folder: Path, repository: Path, installs: Sequence[str], secrets: Sequence[str]) -> str:
     """`secrets` are the names of the variables that the server needs."""
     place = folder.relative_to(repository).as_posix()
     if "${{" in place or not place.isprintable():
         raise UsageError("A workflow cannot name this folder. Run init from another.")
-    installs = [*_installs(folder), "pip install mcpjig pytest"]
     traces = json.dumps(f"{place}/.mcpjig/traces".removeprefix("./"), ensure_ascii=False)
     names = [name for name in secrets if re.fullmatch(r"(?!GITHUB_)[A-Za-z_]\w*", name, re.ASCII)]
     variables = [f"\n          {name}: ${{{{ secrets.{name} }}}}" for name in names]
@@ -133,14 +119,3 @@ def text(folder: Path, repository: Path, secrets: Sequence[str]) -> str:
         upload_test=_UPLOAD.format(name="mcp-traces", path=traces),
         upload_live=_UPLOAD.format(name="mcp-live-traces", path=traces),
     )
-
-
-def _installs(folder: Path) -> list[str]:
-    found = ([run for file, run in kind.items() if _has(folder / file)] for kind in _INSTALLERS)
-    return [commands[0] for commands in found if commands] or ["# Install your server here."]
-
-
-def _has(file: Path) -> bool:
-    """A pyproject.toml may hold only the settings of tools, and then cannot be installed."""
-    marks = (b"[project]", b"[tool.poetry]") if file.name == "pyproject.toml" else (b"",)
-    return file.is_file() and any(mark in file.read_bytes() for mark in marks)

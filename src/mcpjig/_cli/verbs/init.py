@@ -8,20 +8,20 @@ import click
 from mcpjig import _files
 from mcpjig._cli import output
 from mcpjig._cli import target as targets
-from mcpjig._cli.scaffold import config_file, first_test, workflow
+from mcpjig._cli.scaffold import config_file, first_test, installing, testpaths, workflow
 from mcpjig._client.gate import Gate
 from mcpjig._client.session import Session, checked_timeout
-from mcpjig._config.config import FILE_NAME, Config
+from mcpjig._config.config import FILE_NAME, Config, PytestSettings
 from mcpjig._config.servers import Server
 from mcpjig._drift import snapshot as snapshots
-from mcpjig._errors import Error, UsageError
+from mcpjig._errors import Error, ProtocolError, RpcError, UsageError
 from mcpjig._protocol import revisions
 from mcpjig._protocol.lifecycles import server_info
 from mcpjig._render.text import one_line
 from mcpjig._transport.forking import Forks
 from mcpjig._transport.targets import Target
 
-TEST_FILE = "tests/test_mcp_server.py"
+TEST_FILE = "test_mcp_server.py"
 WORKFLOW_FILE = ".github/workflows/mcpjig.yml"
 
 
@@ -47,20 +47,27 @@ def command(aim: targets.Aim, timeout: float) -> None:
             f"Add this to it, then run `mcpjig init NAME`:\n\n{table}"
         )
     secrets = [*sorted(server.env.keys() - written.env.keys()), *filter(None, [server.token_env])]
-    name, snapshot, transports = asyncio.run(_look_at(server, checked_timeout(timeout)))
+    try:
+        name, snapshot, transports = asyncio.run(_look_at(server, checked_timeout(timeout)))
+    except (ProtocolError, RpcError) as error:
+        advice = "Nothing was written. `mcpjig check` says how to mend the server."
+        raise ProtocolError(f"{error}\n{advice}") from None
     spoken = [revision for revision in revisions.ALL if revision.name in snapshot.revisions]
-    newest_of_each_era = list({revision.stateless: revision.name for revision in spoken}.values())
+    newest_of_each_era = tuple({revision.stateless: revision.name for revision in spoken}.values())
     repository = next((it for it in (folder, *folder.parents) if (it / ".git").exists()), folder)
     chosen = configured if len(config.servers) > 1 else None
+    installs = installing.commands(folder)
+    config_path = config.path.absolute() if has_config and config.path else folder / FILE_NAME
+    tests = PytestSettings(transports=transports, revisions=newest_of_each_era, timeout=timeout)
     files = {
-        config.path.absolute() if has_config and config.path else folder / FILE_NAME: (
-            "" if has_config else config_file.text(name, written, transports, newest_of_each_era)
-        ),
-        folder / TEST_FILE: first_test.text(snapshot, chosen),
+        config_path: "" if has_config else config_file.text(name, written, tests),
+        folder / testpaths.folder_for_tests(folder) / TEST_FILE: first_test.text(snapshot, chosen),
         folder / snapshots.DEFAULT_FILE: snapshots.to_text(snapshot),
-        repository / WORKFLOW_FILE: workflow.text(folder, repository, secrets),
+        repository / WORKFLOW_FILE: workflow.text(folder, repository, installs, secrets),
     }
-    _write_new(files)
+    new = _write_new(files)
+    if repository / WORKFLOW_FILE in new and installing.TO_EDIT[0] in installs:
+        output.remark(f"Edit the install steps in {WORKFLOW_FILE}: say where mcpjig comes from.")
     if secrets:
         output.remark(f"No secret was written. Set {', '.join(secrets)} before you run the tests.")
     click.echo(f"The server has {snapshots.contents(snapshot)}. Now run: pytest")
@@ -77,19 +84,21 @@ def _name_in(config: Config, server: Server) -> str | None:
     return next((name for name, it in config.servers.items() if essence(it) in spellings), None)
 
 
-async def _look_at(server: Server, timeout: float) -> tuple[str, snapshots.Snapshot, list[str]]:
+async def _look_at(
+    server: Server, timeout: float
+) -> tuple[str, snapshots.Snapshot, tuple[str, ...]]:
     """The server's name and snapshot, and the transports that it turns out to run over."""
     forks = Forks()
     try:
         target = forks.speed_up(server.target())
         name = await _name_of(target, timeout)
         snapshot = await snapshots.take(target, timeout)
-        transports = []
+        transports: tuple[str, ...] = ()
         if server.python and server.transport in (None, "stdio"):
             # A script with no server object in it has no other transport than stdio.
             try:
                 await _name_of(forks.speed_up(replace(server, transport="http").target()), timeout)
-                transports = ["memory", "stdio", "http"]
+                transports = ("memory", "stdio", "http")
             except Error:
                 pass
         return name, snapshot, transports
@@ -105,7 +114,7 @@ async def _name_of(target: Target, timeout: float) -> str:
     return config_file.server_name(session.recorder.redactor.value(announced))
 
 
-def _write_new(files: dict[Path, str]) -> None:
+def _write_new(files: dict[Path, str]) -> list[Path]:
     new = [path for path in files if not os.path.lexists(path)]
     for path in new:
         _files.check_writable(path)
@@ -113,3 +122,4 @@ def _write_new(files: dict[Path, str]) -> None:
         if path in new:
             _files.write_text(path, text)
         click.echo(f"{'Wrote' if path in new else 'Kept '} {one_line(os.path.relpath(path))}")
+    return new
