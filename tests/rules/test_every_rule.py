@@ -7,9 +7,6 @@ import pytest
 import mcpjig
 from mcpjig._check.catalogue import all_rules
 
-# It judges an opening that failed, for which a report has a case only if there is a finding.
-NEVER_PASSED = {"stateless/initialize-refusal"}
-
 pytestmark = pytest.mark.xdist_group("healthy")
 
 
@@ -39,14 +36,7 @@ def test_every_rule_has_a_case_that_passes_it(healthy):
         it.rule for report in healthy.values() for it in report.cases if it.status == "passed"
     }
     passed |= {rule for case in cases.load() if case.level is None for rule in case.rules}
-    assert {rule.id for rule in all_rules()} - passed <= NEVER_PASSED
-
-
-def test_a_refusal_that_names_the_versions_is_no_finding():
-    with harness.served("framing_cases.StatelessOnly") as target:
-        report = mcpjig.check(target, select=[*NEVER_PASSED, "revisions"])
-    assert report.passed
-    assert not report.findings
+    assert {rule.id for rule in all_rules()} - passed == set()
 
 
 def test_a_rule_gives_no_graver_level_than_it_states():

@@ -463,6 +463,7 @@ class HandshakeOnly(Server):
     stateless_revisions = ()
 
 
+@legal("stateless/initialize-refusal", revision=())
 @legal("http/legacy-traffic", transport="http", revision=())
 class StatelessOnly(Server):
     handshake_revisions = ()

@@ -85,6 +85,17 @@ class AddsSlash(Http):
         super().send_json(status, message)
 
 
+@defect("http/redirect", "warning", says="301 to /mcp/")
+class AddsSlashAndLosesThePost(AddsSlash):
+    status = 301
+
+
+@defect("http/event-unterminated", "error", says="stops after {")
+class JsonLabelledAsEvents(Http):
+    def event(self, message):
+        return self.mcp.encode(message) + b"\n\n"
+
+
 @defect("http/event-unterminated", "error", allow="count_shelves", revision="2025-06-18")
 class EventsRunTogether(Http):
     """Only where there are several, so that the opening works."""

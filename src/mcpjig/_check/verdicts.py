@@ -17,6 +17,7 @@ from mcpjig._rules.selection import Selection
 from mcpjig._rules.sightings import Sighting, sight
 from mcpjig._rules.sites import Site
 from mcpjig._rules.traffic import Traffic
+from mcpjig._rules.traffic_rules.http import redirect
 from mcpjig._rules.traffic_rules.stdio import crash
 
 # When a rule ran on several tools or connections, the first of these that applies is its status.
@@ -70,10 +71,12 @@ def judge_tour(tour: Tour) -> Verdicts:
         _judge_opening(opening, tour, verdicts)
     for visit, runner in tour.visits:
         _judge_visit(visit, runner, verdicts)
-    # A server that is there but cannot be understood has findings. One that is gone has none.
-    unreached = tour.unreached
-    if unreached and not isinstance(unreached.failure, TransportError):
-        for _, sightings in judge(_traffic_of(unreached), TRAFFIC_RULES, verdicts.selection):
+    if unreached := tour.unreached:
+        # A server that is there but cannot be understood has findings. Of one that is gone, or a
+        # page that is no MCP endpoint, there is nothing to say but where it sends us.
+        rules = [redirect] if isinstance(unreached.failure, TransportError) else TRAFFIC_RULES
+        traffic = Traffic(unreached.session.recorder, _revision_of(unreached))
+        for _, sightings in judge(traffic, rules, verdicts.selection):
             for sighting in sightings:
                 verdicts.note(sighting.rule, sighting.traffic.revision, "passed")
                 verdicts.sightings.append(sighting)
@@ -86,18 +89,17 @@ def _revision_of(opening: Opening) -> Revision:
     return opening.revision or (handshake or opening.wanted)[-1]
 
 
-def _traffic_of(opening: Opening) -> Traffic:
-    return Traffic(opening.session.recorder, _revision_of(opening))
-
-
 def _judge_opening(opening: Opening, tour: Tour, verdicts: Verdicts) -> None:
     for rule in OPENING_RULES:
         if rule.looks_at(opening, tour.openings):
             problems = list(rule.logic(opening, tour.openings))
-            if problems or opening.revision:
-                verdicts.note(rule, _revision_of(opening), "passed")
+            # What a stateless server does with a handshake is judged as part of its own revision.
+            own = _revision_of(opening) in rule.revisions
+            revision = _revision_of(opening) if own else rule.revisions[-1]
+            if problems or opening.revision or not own:
+                verdicts.note(rule, revision, "passed")
             for problem in problems:
-                verdicts.add(rule, problem, _traffic_of(opening))
+                verdicts.add(rule, problem, Traffic(opening.session.recorder, revision))
 
 
 def _judge_visit(visit: Visit, runner: Runner, verdicts: Verdicts) -> None:

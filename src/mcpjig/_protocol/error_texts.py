@@ -18,8 +18,8 @@ _EMPTY_WORDS = re.compile(
 )
 STACK_FRAME = re.compile(
     r'Traceback \(most recent call last\)|File "[^"\n]+", line \d+, in '  # Python
-    r"|^\s+at [^\n]{1,300}:\d+(?::\d+)?\)?$"  # JavaScript, Java, Rust
-    r"|^\s+at [^\n]{1,300}:line \d+"  # .NET
+    r"|^[ \t]+at [^\n]{1,300}:\d+(?::\d+)?\)?$"  # JavaScript, Java, Rust
+    r"|^[ \t]+at [^\n]{1,300}:line \d+"  # .NET
     r"|goroutine \d+ \[running\]",
     re.MULTILINE,
 )

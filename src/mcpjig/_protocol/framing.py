@@ -64,6 +64,7 @@ class SseParser:
         self._lines = LineSplitter()
         self._at_start = True
         self._after_carriage_return = False
+        self._bare_json = b""
         self._start_event()
 
     def feed(self, chunk: bytes) -> list[SseEvent]:
@@ -87,9 +88,9 @@ class SseParser:
         return events
 
     def unfinished(self) -> bytes:
-        """The data of an event that the stream's end cut off. Clients discard such an event."""
+        """What clients discard: the data of an event that was cut off, or JSON outside any."""
         self._read_field(self._lines.unfinished)
-        return bytes(self._data[:-1])
+        return bytes(self._data[:-1]) or self._bare_json
 
     def _start_event(self) -> None:
         self._data = bytearray()
@@ -111,3 +112,5 @@ class SseParser:
             self._id = value.decode(errors="replace")
         elif name == b"retry" and value.isdigit() and len(value) < 16:
             self._retry_ms = int(value)
+        elif line.startswith(b"{"):
+            self._bare_json = line

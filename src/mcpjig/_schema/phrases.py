@@ -15,9 +15,6 @@ _PHRASES = {
         "name": ("Aurora", "Basalt", "Cedar", "Delta", "Ember", "Fjord"),
         "city town location": ("Lisbon", "Nairobi", "Osaka", "Quito", "Tallinn"),
         "country": ("Portugal", "Kenya", "Japan", "Ecuador", "Estonia"),
-        "currency": ("EUR", "USD", "JPY"),
-        "language lang locale": ("en", "de", "pt"),
-        "status state": ("active", "pending", "done"),
         "color colour": ("teal", "amber", "grey"),
         "tag category genre keyword": ("general", "work", "travel"),
     }.items()
@@ -30,4 +27,8 @@ def phrase(word: str, variant: int) -> str | None:
     if word in ("id", "ids"):
         return f"id-{variant + 1}"
     phrases = _PHRASES.get(word) or _PHRASES.get(word.removesuffix("s"))
-    return phrases[variant % len(phrases)] if phrases else None
+    if not phrases:
+        return None
+    # Each variant is another text, since arrays of unique items are made of them.
+    repeat, index = divmod(variant, len(phrases))
+    return f"{phrases[index]} {repeat + 1}" if repeat else phrases[index]

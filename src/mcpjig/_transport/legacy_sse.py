@@ -34,7 +34,9 @@ class LegacySseTransport(HttpTransport):
     async def _post(self, outgoing: Outgoing) -> None:
         stream = await self._send_message(self._endpoint, outgoing, "*/*")
         body = self._end_body(stream, await self._read_body(stream))
-        if not outgoing.settled.done() and (stream.response.status >= 300 or not outgoing.ids):
+        if not outgoing.settled.done() and (
+            stream.response.status >= 300 or not outgoing.expects_reply
+        ):
             # Otherwise the status says only that the message was taken, and the reply is to come.
             stream.describe_in(outgoing.reply)
             outgoing.reply.raw = body

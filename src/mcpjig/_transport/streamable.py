@@ -89,7 +89,7 @@ class StreamableTransport(HttpTransport):
         while True:
             end = await self._read(stream, position, outgoing)
             if end.leftover and end.how == "ended" and not decode(end.leftover).flaws:
-                flaw = "its event does not end with a blank line"
+                flaw = 'its event does not start with "data:", or does not end with a blank line'
                 self._receiver.receive(end.leftover, stream=end.stream, origin=outgoing, flaw=flaw)
             if outgoing.settled.done() or not outgoing.ids:
                 return

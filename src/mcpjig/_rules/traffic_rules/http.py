@@ -161,12 +161,12 @@ def redirect(stream: HttpExchange, traffic: Traffic) -> Iterator[Problem]:
     _EVENT_STREAMS,
     transports=ANY_HTTP,
     spec="https://html.spec.whatwg.org/multipage/server-sent-events.html#event-stream-interpretation",
-    fix="End every event with a blank line: two newlines after its data.",
+    fix="Write each message as an event: data: before it, and two newlines after it.",
 )
 def event_unterminated(stream: HttpExchange, traffic: Traffic) -> Iterator[Problem]:
-    """An event lacks the blank line that ends it.
+    """A message on an event stream lacks the blank line after it, or the `data:` before it.
 
-    Clients discard an unfinished event, so the response never arrives.
+    Clients discard all but whole events, so the response never arrives.
     """
     end, exchange = stream.end, traffic.exchange_of(stream.carried)
     if not (end and end.leftover):
@@ -178,7 +178,7 @@ def event_unterminated(stream: HttpExchange, traffic: Traffic) -> Iterator[Probl
     is_message = any(kind_of(decode(data).value) != "other" for data in candidates)
     if is_message and (end.how == "ended" or waited):
         yield Problem(
-            "An SSE event does not end with a blank line.",
+            "A message is not a whole SSE event: data: before it, and a blank line after.",
             expected="data: {...}\\n\\n",
             got=f"the stream stops after {quoted(end.leftover, traffic.recorder.redactor, 80)}",
         )
