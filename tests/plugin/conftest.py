@@ -1,24 +1,22 @@
+import pkgutil
 from importlib import import_module
 
 import pytest
 
+import mcpjig
 from plugin.projects import Project
 
-# pytester forgets what a run in this process imports, and these are slow to import again.
-KEPT_MODULES = (
-    "mcpjig._check.api",
-    "mcpjig._drift.capture",
-    "mcpjig._pytest.engine.baseline",
-    "mcpjig._pytest.engine.coverage",
-    "mcpjig._transport.legacy_sse",
-    "mcpjig._transport.streamable",
-)
+
+@pytest.fixture(scope="session")
+def _imported_once():
+    """pytester forgets whatever is imported after it has started, so each test would load it."""
+    for module in pkgutil.walk_packages(mcpjig.__path__, "mcpjig."):
+        if not module.name.endswith("__main__"):
+            import_module(module.name)
 
 
 @pytest.fixture
-def project(pytester, monkeypatch):
-    for name in KEPT_MODULES:
-        import_module(name)
+def project(_imported_once, pytester, monkeypatch):
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     monkeypatch.setenv("FASTMCP_CHECK_FOR_UPDATES", "off")
     monkeypatch.setenv("COLUMNS", "200")

@@ -11,6 +11,8 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 ZOO = ROOT / "tests/zoo/server.py"
 PLUGIN = "mcpjig._pytest.plugin"
+# The second collects all garbage several times a run, which is slow once an SDK is loaded.
+WITHOUT = ("-p", "no:cacheprovider", "-p", "no:unraisableexception")
 HANDSHAKE, STATELESS = "2025-11-25", "2026-07-28"
 
 PRELUDE = f"""\
@@ -59,7 +61,7 @@ class Project:
     def run(self, *arguments, plugins=(), python=None):
         """In this process, unless `python` is given. An SDK cannot be imported twice."""
         named = [word for name in (PLUGIN, *plugins) for word in ("-p", name)]
-        arguments = (*named, "-p", "no:cacheprovider", "-v", *arguments)
+        arguments = (*named, *WITHOUT, "-v", *arguments)
         if python:
             result = self.pytester.run(python, "-m", "pytest", *arguments, timeout=120)
         else:

@@ -7,42 +7,11 @@ from pathlib import Path
 import pytest
 from peers.catalogue import PEERS
 
-from plugin.projects import ROOT, read_run, zoo_table
+from plugin.projects import ROOT, WITHOUT, read_run, zoo_table
 
 SUITES = Path(__file__).with_name("suites")
 PYTHON_PEERS = {peer.name: peer for peer in PEERS if peer.is_python}
 AUTO = ("-o", "asyncio_mode=auto", "-o", "asyncio_default_fixture_loop_scope=function")
-
-
-def suite(name):
-    return (SUITES / f"{name}.py").read_text(encoding="utf-8")
-
-
-@pytest.mark.parametrize("sdk", ["mcp1", "mcp2", "fastmcp3", "fastmcp4"])
-def test_every_transport_and_the_handlers_on_each_sdk(project, monkeypatch, sdk):
-    monkeypatch.setenv("WITHOUT_FASTMCP", "" if sdk.startswith("fast") else "1")
-    project.write("mcpjig.toml", '[servers.s]\npython = "sdk_server.py"\nenv.FROM_CONFIG = "yes"')
-    project.write("sdk_server.py", suite("sdk_server"))
-    project.write("test_sdk.py", suite("on_every_sdk"))
-    # A child process is slow to start, and the example suite has fastmcp's.
-    chosen, expected = "", 14
-    if sdk.startswith("fast"):
-        chosen, expected = "not (stdio or (a_file and http))", 17
-        theirs = suite("fastmcp_user")
-        ours = theirs.replace(
-            "from fastmcp import Client,", "from mcpjig import Client\nfrom fastmcp import"
-        )
-        assert ours != theirs
-        project.write("test_with_their_client.py", theirs)
-        project.write("test_with_our_client.py", ours)
-
-    run = project.run(
-        *AUTO, "-k", chosen, plugins=["asyncio"], python=PYTHON_PEERS[sdk].interpreter
-    )
-
-    assert run.code == 0, run
-    assert f"{expected} passed" in run.text
-
 
 LIFESPANS = """
     import asyncio, sdk_server
@@ -58,7 +27,6 @@ LIFESPANS = """
         async with Client(jig_target) as client:
             yield client
 
-    @pytest.mark.jig_ignore("logging/undeclared")
     @pytest.mark.parametrize("turn", [1, 2])
     async def test_own_fixture(mcp_client, turn):
         result = await mcp_client.call_tool("count", {{"step": 1}})
@@ -80,16 +48,51 @@ ASYNC_PLUGINS = {
 }
 
 
-@pytest.mark.parametrize("plugin", ASYNC_PLUGINS)
-def test_lifespans_at_function_and_session_scope(project, monkeypatch, plugin):
-    monkeypatch.setenv("WITHOUT_FASTMCP", "1")
-    project.write("sdk_server.py", suite("sdk_server"))
+def add_lifespan_tests(project, plugin):
     setup, fixture = ASYNC_PLUGINS[plugin]
     for scope in ("function", "session"):
         parts = {"setup": setup.format(scope=scope), "fixture": fixture.format(scope=scope)}
         project.tests(LIFESPANS.format(scope=scope, **parts), name=f"test_{scope}")
 
-    run = project.run(plugins=[plugin], python=sys.executable)
+
+def suite(name):
+    return (SUITES / f"{name}.py").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("sdk", ["mcp1", "mcp2", "fastmcp3", "fastmcp4"])
+def test_every_transport_and_the_handlers_on_each_sdk(project, monkeypatch, sdk):
+    monkeypatch.setenv("WITHOUT_FASTMCP", "" if sdk.startswith("fast") else "1")
+    project.write("mcpjig.toml", '[servers.s]\npython = "sdk_server.py"\nenv.FROM_CONFIG = "yes"')
+    project.write("sdk_server.py", suite("sdk_server"))
+    project.write("test_sdk.py", suite("on_every_sdk"))
+    # A child process is slow to start, and the example suite has fastmcp's.
+    chosen, expected = "", 14
+    if sdk == "mcp2":
+        add_lifespan_tests(project, "asyncio")
+        expected += 6
+    if sdk.startswith("fast"):
+        chosen, expected = "not (stdio or (a_file and http))", 19
+        theirs = suite("fastmcp_user")
+        ours = theirs.replace("fastmcp.client import Client", "mcpjig import Client")
+        ours = ours.replace("fastmcp.exceptions import ToolError", "mcpjig import ToolError")
+        assert ours.count("from mcpjig") == 2
+        project.write("test_with_their_client.py", theirs)
+        project.write("test_with_our_client.py", ours)
+
+    run = project.run(
+        *AUTO, "-k", chosen, plugins=["asyncio"], python=PYTHON_PEERS[sdk].interpreter
+    )
+
+    assert run.code == 0, run
+    assert f"{expected} passed" in run.text
+
+
+def test_lifespans_at_function_and_session_scope_with_anyio(project, monkeypatch):
+    monkeypatch.setenv("WITHOUT_FASTMCP", "1")
+    project.write("sdk_server.py", suite("sdk_server"))
+    add_lifespan_tests(project, "anyio")
+
+    run = project.run(plugins=["anyio"], python=sys.executable)
 
     assert run.code == 0, run
     assert "6 passed" in run.text
@@ -100,7 +103,6 @@ def test_a_shared_lifespan_without_an_async_plugin(project, monkeypatch):
     project.write("mcpjig.toml", '[servers.s]\npython = "sdk_server.py"\ntransport = "memory"')
     project.write("sdk_server.py", suite("sdk_server"))
     project.tests("""
-        @pytest.mark.jig_ignore("logging/undeclared")
         @pytest.mark.parametrize("turn", [1, 2])
         def test_it(jig_client, turn):
             assert jig_client.call_tool("count", {"step": 1}).data == turn
@@ -115,18 +117,19 @@ def test_a_shared_lifespan_without_an_async_plugin(project, monkeypatch):
 
 
 def test_beside_every_other_plugin(project, monkeypatch):
-    for name in ("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "CI", "GITHUB_ACTIONS"):
+    for name in ("CI", "GITHUB_ACTIONS"):
         monkeypatch.delenv(name, raising=False)
     servers = zoo_table() + zoo_table("clean_http", "web", http=True)
     project.write("mcpjig.toml", servers + '[pytest]\nservers = ["zoo"]')
     file = project.write("test_it.py", suite("beside_others"))
 
-    def run(*arguments):
-        return read_run(project.pytester.runpytest_subprocess("-v", *AUTO, *arguments))
-
-    run("--inline-snapshot=create", "-k", "inline")
+    create = ("--inline-snapshot=create", "-k", "inline")
+    project.run(*create, plugins=["inline_snapshot"], python=sys.executable)
     created = file.read_text(encoding="utf-8")
-    again = run("--inline-snapshot=disable")
+    monkeypatch.delenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD")
+    again = read_run(
+        project.pytester.runpytest_subprocess("-v", *AUTO, *WITHOUT, "--inline-snapshot=disable")
+    )
 
     assert "structured_content={" in created
     assert "is_error=True" in created

@@ -42,23 +42,21 @@ def contents(folder):
 @pytest.mark.parametrize(
     ("case", "cause"),
     [
-        ("clean", None),
         ("output_mismatch", "does not fit the tool's outputSchema"),
         ("stdout_banner", "Library server listening on stdio"),
     ],
 )
-def test_a_plain_test_then_passes_or_fails_with_the_cause(project, case, cause):
+def test_a_plain_test_then_fails_with_the_cause(project, case, cause):
     init(*ZOO_COMMAND, case)
     project.tests("def test_book(jig_client): get_book(jig_client)")
 
     run = project.run("test_it.py")
 
-    outcome = "FAILED" if cause else "PASSED"
-    assert run.outcomes == {f"test_book[{it}]": outcome for it in (HANDSHAKE, STATELESS)}
-    assert (cause or "") in run.text
+    assert run.outcomes == {f"test_book[{it}]": "FAILED" for it in (HANDSHAKE, STATELESS)}
+    assert cause in run.text
 
 
-def test_the_generated_tests_pass_and_call_no_tool(project):
+def test_the_generated_tests_call_no_tool_and_pass_as_does_a_plain_one(project):
     init(*ZOO_COMMAND, "clean")
     assert contents(project.path).keys() == FILES
 
@@ -71,6 +69,10 @@ def test_the_generated_tests_pass_and_call_no_tool(project):
     suggested = file.read_text(encoding="utf-8").partition("#\n")[2].replace("# ", "")
     project.tests(suggested)
     assert project.run("test_it.py", "--collect-only").code == 0
+
+    project.tests("def test_book(jig_client): get_book(jig_client)")
+    plain = project.run("test_it.py")
+    assert plain.outcomes == {f"test_book[{it}]": "PASSED" for it in (HANDSHAKE, STATELESS)}
 
 
 def test_a_python_server_gets_every_transport_unless_it_is_only_a_script(project, monkeypatch):

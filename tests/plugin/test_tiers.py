@@ -2,6 +2,8 @@
 
 import sys
 
+from plugin.projects import WITHOUT
+
 
 def test_live_tests_run_only_when_asked_for(project):
     project.tests("""
@@ -72,7 +74,9 @@ def test_an_unrelated_run_loads_no_engine_and_reads_no_config(project):
 def test_every_name_starts_with_jig(project):
     def offered(*arguments):
         options = ("--help", "--markers", "--fixtures")
-        runs = [project.pytester.runpytest_inprocess(*arguments, option) for option in options]
+        runs = [
+            project.pytester.runpytest_inprocess(*WITHOUT, *arguments, option) for option in options
+        ]
         lines = [line for run in runs for line in run.outlines if line and line[:3] != "   "]
         return {line.split()[0] for line in lines if line[:3] not in ("---", "===")}
 

@@ -5,9 +5,6 @@ import sdk_server
 
 from mcpjig import UsageError
 
-# The mcp package sends a tool's log messages without declaring that it will.
-pytestmark = pytest.mark.jig_ignore("logging/undeclared")
-
 wanted = []
 
 
