@@ -81,3 +81,11 @@ async def test_a_script_without_a_server_object_is_run():
 async def test_a_reference_to_no_server(reference, said, transport):
     with pytest.raises(UsageError if transport == "memory" else TransportError, match=said):
         await Client(python_target(reference, transport)).__aenter__()
+
+
+async def test_fastmcps_in_memory_transport_stands_for_its_server():
+    from fastmcp import FastMCP
+    from fastmcp.client.transports import FastMCPTransport
+
+    async with Client(FastMCPTransport(FastMCP("wrapped"))) as client:
+        assert client.server_info.name == "wrapped"

@@ -65,9 +65,7 @@ class _Pipes(Lines):
         self._flushed.set()
         self._loop = asyncio.get_running_loop()
         # A client may write much before it reads, so a full pipe must not stop our reading.
-        self._unblocked = sys.platform != "win32" and not os.isatty(output)
-        if self._unblocked:
-            os.set_blocking(output, False)
+        self._set_blocking(False)
         super().__init__(service, "stdio")
         try:
             self._loop.add_reader(_STDIN, self._read)
@@ -95,8 +93,11 @@ class _Pipes(Lines):
                 if len(self._unsent) == left:
                     break  # Nobody reads.
         finally:
-            if self._unblocked:
-                os.set_blocking(self._output, True)
+            self._set_blocking(True)
+
+    def _set_blocking(self, blocking: bool) -> None:
+        if sys.platform != "win32" and not os.isatty(self._output):
+            os.set_blocking(self._output, blocking)
 
     def _flush(self) -> None:
         try:

@@ -137,6 +137,8 @@ def as_target(value: object) -> Target:
         return python_target(os.fspath(value))
     if python_server.is_server(value):
         return InMemory(value)
+    if python_server.is_server(wrapped := getattr(value, "server", None)):
+        return InMemory(wrapped)  # fastmcp's own in-memory transport
     raise UsageError(
         f"Cannot connect to {_shown(value)}. Give a URL, 'server.py[:attr]', 'module:attr', "
         "Stdio([command, ...]), Http(url), or a server object of mcp or fastmcp."
