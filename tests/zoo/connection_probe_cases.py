@@ -49,7 +49,7 @@ class SpeaksVersionOne(OnlyHandshake):
     handshake_revisions = ("1.0",)
 
 
-@defect("discover/false-versions", "warning", says="lists 2025-11-25", **BOTH_ERAS)
+@defect("discover/false-versions", "warning", says="2025-11-25", **BOTH_ERAS)
 class ClaimsHandshake(OnlyStateless):
     def discover(self, call):
         return super().discover(call) | {"supportedVersions": [STATELESS, "2025-11-25"]}
@@ -59,6 +59,12 @@ class ClaimsHandshake(OnlyStateless):
 class InitializeKills(Server):
     def initialize(self, call):
         die("fatal: no session store")
+
+
+@defect("discover/false-versions", "error", says="does not agree", **BOTH_ERAS)
+class InitializeNamesNoVersion(Server):
+    def initialize(self, call):
+        return super().initialize(call) | {"protocolVersion": None}
 
 
 @defect("stateless/initialize-refusal", "warning", says="does not name", **BOTH_ERAS)

@@ -14,6 +14,7 @@ from mcpjig._protocol.quoting import excerpt, listed
 from mcpjig._protocol.revisions import HANDSHAKE, STATELESS, Revision, Span
 from mcpjig._report.model import Level
 from mcpjig._rules.rule import Facts, Problem, Rule
+from mcpjig._rules.traffic import Traffic
 from mcpjig._transcript import events
 from mcpjig._transcript.lines import exit_phrase
 
@@ -109,7 +110,7 @@ def not_served(opening: Opening, everything: Openings) -> Iterator[Problem]:
 def false_versions(opening: Opening, everything: Openings) -> Iterator[Problem]:
     """`server/discover` lists a version that `initialize` does not agree to.
 
-    That is a warning, unless the server crashes or hangs on the handshake.
+    That is a warning, unless the server crashes, hangs or names no known version in its result.
     """
     newest = next((it for it in reversed(opening.wanted) if it.name in everything.claimed), None)
     agreed = opening.revision
@@ -118,10 +119,15 @@ def false_versions(opening: Opening, everything: Openings) -> Iterator[Problem]:
         return
     if newest and (agreed is None or newest is opening.wanted[-1]):
         refused = opening.failure is None or isinstance(opening.failure, NotServed)
+        answers = Traffic(opening.session.recorder, newest).of("initialize")
+        garbled = any(
+            it.result and not revisions.find(it.result.get("protocolVersion")) for it in answers
+        )
         yield Problem(
-            f"server/discover lists {newest}, but initialize does not agree to it.",
+            "server/discover lists a version that initialize does not agree to.",
+            expected=newest.name,
             got=str(opening.failure or agreed),
-            level="warning" if refused else None,
+            level="warning" if refused and not garbled else None,
         )
 
 

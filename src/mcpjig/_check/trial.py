@@ -189,8 +189,13 @@ class Trial(Prober):
                 responses[key] = await self.session.answer(method, params)
             except RpcError:
                 continue  # We did not declare it, which a traffic rule reports.
-        state = {"requestState": interim["requestState"]} if "requestState" in interim else {}
-        return state | ({"inputResponses": responses} if responses else {})
+        return state_of(interim) | ({"inputResponses": responses} if responses else {})
+
+
+def state_of(interim: Object) -> Object:
+    """The params that hand a result's state back. One that is no string has been reported."""
+    state = interim.get("requestState")
+    return {"requestState": state} if isinstance(state, str) else {}
 
 
 class StillWorking(Exception):

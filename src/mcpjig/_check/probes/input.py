@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 
 from mcpjig._check.probe import tool_probe, wrong
-from mcpjig._check.trial import Trial
+from mcpjig._check.trial import Trial, state_of
 from mcpjig._protocol.jsonrpc import Object, dig, object_at
 from mcpjig._protocol.revisions import STATELESS
 from mcpjig._rules.rule import Problem
@@ -58,7 +58,7 @@ async def answers_not_checked(trial: Trial) -> AsyncIterator[Problem]:
     interim = trial.first.interim
     asked = object_at(interim, "inputRequests")
     trial.require(asked, "The tool asks for no input.")
-    state = {key: interim[key] for key in ("requestState",) if key in interim}
+    state = state_of(interim)
     reply = await _retry(trial, "a retry without answers", state | {"inputResponses": {}})
     if dig(reply.result, "resultType") != "input_required":
         yield wrong(

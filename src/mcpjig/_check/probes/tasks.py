@@ -121,7 +121,7 @@ async def lifecycle(trial: Trial) -> AsyncIterator[Problem]:
     extra = {"task": {}} if in_core else declaring_tasks(trial.session, {})
     started = await trial.wait(trial.start(trial.usual_arguments(), "a task's start", extra=extra))
     task_id = dig(started.result, "task", "taskId") or dig(started.result, "taskId")
-    trial.require(task_id, "The tool did not run as a task.")
+    trial.require(isinstance(task_id, str), "The tool did not run as a task.")
     fetched = await _about(trial, "tasks/get", task_id)
     if fetched.error:
         yield wrong(fetched, "A task could not be fetched once started.")
