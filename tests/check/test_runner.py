@@ -65,7 +65,6 @@ def test_no_tool_is_named_in_a_body_or_a_header_unless_it_is_allowed(run, logged
         ({"allow_all": True, "select": "tools/output-schema@get_book"}, {"get_book"}),
         ({"allow_all": True, "select": "portability"}, set()),
     ],
-    ids=str,
 )
 def test_only_the_allowed_and_selected_tools_are_called(run, logged, options, called):
     assert run("Healthy", "http", revisions=STATELESS, **options).passed

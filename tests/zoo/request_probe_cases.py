@@ -298,7 +298,7 @@ class NullIdIsNoId(Server):
         return super().accept(message, session, transport)
 
 
-@defect("jsonrpc/invalid-request", "warning", says="for malformed requests")
+@defect("jsonrpc/invalid-request", "warning", says="ignored malformed requests")
 class MalformedRequestsAreDropped(Server):
     def accept(self, message, session, transport):
         try:

@@ -175,8 +175,7 @@ class Requester:
         return ""
 
     def _session_has_ended(self, reply: Reply) -> bool:
-        transport = self.session.connection.transport
-        return reply.status == 404 and bool(getattr(transport, "session_id", None))
+        return reply.status == 404 and bool(self.session.http_session_id)
 
     def _no_response(self, reply: Reply, asked: str) -> TransportError | ProtocolError:
         problem = f"{asked} got {reply}, and no JSON-RPC response."

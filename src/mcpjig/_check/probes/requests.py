@@ -287,9 +287,8 @@ async def invalid_request(server: Prober) -> AsyncIterator[Problem]:
         "a request whose method is a number": server.harmless() | {"method": 7},
         "a request whose params are a string": server.harmless() | {"params": "x"},
     }
-    # One test of an id's truth fails both 0 and null. Over HTTP+SSE, only an id ties a reply on
-    # the stream to its POST.
-    if not server.visit.failed(id_kinds) and server.visit.transport != "sse":
+    # One test of an id's truth fails both 0 and null.
+    if not server.visit.failed(id_kinds):
         malformed["a request with a null id"] = server.harmless() | {"id": None}
     replies = await server.provoke(malformed)
     # It can pass for a response, which needs no answer, so it only has to be survived.
@@ -304,7 +303,7 @@ async def invalid_request(server: Prober) -> AsyncIterator[Problem]:
         what = what if len(ignored) == 1 else "malformed requests"
         yield wrong(
             reply,
-            f"The server gave no JSON-RPC error for {what}.",
+            f"The server ignored {what}.",
             expected="error -32600",
             got="; ".join(f"{what}: {reply}" for what, reply in ignored.items()),
             sdk="The official TypeScript and Rust SDKs, and mcp 1 for Python, drop some or all.",

@@ -1,6 +1,7 @@
 """JSON, and the JSON-RPC envelope."""
 
 import json
+import math
 from bisect import bisect_left
 from collections.abc import Iterator
 
@@ -51,7 +52,11 @@ def _strays(traffic: Traffic) -> Iterator[tuple[Said, Said | None]]:
     told = [said for said in traffic.told if said.method]
     # Replies without ids cannot all be paired when requests overlap. That is jsonrpc/wrong-id.
     drops_ids = any(it.result and _is_unnamed(it.response) for it in traffic.exchanges)
+    provoked = next((it.request.number for it in traffic.all_exchanges if it.provoking), math.inf)
     for stray in (it for it in traffic.strays if not (drops_ids and _is_unnamed(it))):
+        # A server that cuts a long line into pieces finds a parse error in each.
+        if stray.number > provoked and dig(stray.value, "error", "code") == jsonrpc.PARSE_ERROR:
+            continue
         stream = traffic.stream_of(stray)
         # What the POST of a notification brings back is for http/notification-status to judge.
         posted = stream and stream.carried and not traffic.exchange_of(stream.carried)

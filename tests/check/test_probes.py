@@ -1,0 +1,12 @@
+"""Each probe and each rule about revisions, against the servers that trip it."""
+
+import cases
+import harness
+import pytest
+
+MODULES = [f"{topic}_probe_cases" for topic in ("request", "connection", "feature", "tool")]
+
+
+@pytest.mark.parametrize("case", cases.load(*MODULES), ids=str)
+def test_case_gives_its_finding(case):
+    harness.verify(case)
