@@ -1,3 +1,4 @@
+import os
 import pkgutil
 from importlib import import_module
 
@@ -22,5 +23,8 @@ def project(_imported_once, pytester, monkeypatch):
     monkeypatch.setenv("COLUMNS", "200")
     for name in ("PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE"):
         monkeypatch.delenv(name, raising=False)
+    # The inner run is no worker of the outer one, and other plugins must not take it for one.
+    for name in [name for name in os.environ if name.startswith("PYTEST_XDIST_")]:
+        monkeypatch.delenv(name)
     (pytester.path / ".git").mkdir()
     return Project(pytester)

@@ -117,8 +117,8 @@ def test_a_shared_lifespan_without_an_async_plugin(project, monkeypatch):
 
 
 def test_beside_every_other_plugin(project, monkeypatch):
-    for name in ("CI", "GITHUB_ACTIONS"):
-        monkeypatch.delenv(name, raising=False)
+    # inline-snapshot writes nothing where any of a dozen variables suggests CI, unless this is set.
+    monkeypatch.setenv("PYCHARM_HOSTED", "1")
     servers = zoo_table() + zoo_table("clean_http", "web", http=True)
     project.write("mcpjig.toml", servers + '[pytest]\nservers = ["zoo"]')
     file = project.write("test_it.py", suite("beside_others"))
