@@ -111,6 +111,19 @@ async def test_changes_are_announced(directory, transport, revision):
     directory.verify()
 
 
+@pytest.mark.parametrize(("transport", "revision"), LINKS)
+async def test_a_test_can_disable_and_enable_a_tool(mock, transport, revision):
+    stub = mock.tool("create_user")
+    async with (
+        Client(target(mock, transport), revision=revision) as client,
+        client.listen(tools_list_changed=True) as changes,
+    ):
+        for switch, listed in [(stub.disable, False), (stub.enable, True)]:
+            switch()
+            assert (await changes.next()).method == "notifications/tools/list_changed"
+            assert ("create_user" in [tool.name for tool in await client.list_tools()]) is listed
+
+
 async def test_reset_takes_everything_back(directory):
     async with Client(directory) as client:
         for _ in range(2):

@@ -103,9 +103,6 @@ class Dialogue:
             self._asker.take_response(exchange.message)
         elif exchange.method == "notifications/initialized" and self._agreed:
             self._initialized = True
-            declared = self._backend.profile.capabilities
-            self._interest.topics |= {name for name in LISTS if dig(declared, name, "listChanged")}
-            self._backend.audience.interests.add(self._interest)
         elif remark := manners.about_notification(exchange.method):
             self._mistake(remark)
         exchange.finish()
@@ -187,6 +184,10 @@ class Dialogue:
             return
         self._agreed = next((it for it in served if it.name == wanted), served[-1])
         self._capabilities = exchange.params["capabilities"]
+        # From now on, since a client counts as connected before its `initialized` has been read.
+        declared = profile.capabilities
+        self._interest.topics |= {name for name in LISTS if dig(declared, name, "listChanged")}
+        self._backend.audience.interests.add(self._interest)
         result = {"protocolVersion": self._agreed.name, "serverInfo": profile.info}
         self._respond(self._request(exchange, self._agreed, {}), result | self._introduction())
 
