@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from mcpjig._documents.node import Node, plain
 from mcpjig._errors import UsageError
 from mcpjig._mock import outcomes
-from mcpjig._mock.node import Node, plain
 from mcpjig._mock.questions import read_question
 from mcpjig._mock.replies import Subject
 from mcpjig._mock.templates import Scope, Vocabulary

@@ -5,10 +5,10 @@ from copy import deepcopy
 from itertools import pairwise
 from typing import Any
 
+from mcpjig._documents.node import Node
 from mcpjig._errors import UsageError
 from mcpjig._mock import functions, outcomes, replies
 from mcpjig._mock.invention import Inventor
-from mcpjig._mock.node import Node
 from mcpjig._mock.replies import Reply, Subject, read_reply
 from mcpjig._mock.templates import ensure_json
 from mcpjig._mock.uri_templates import UriTemplate

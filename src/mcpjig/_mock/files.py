@@ -3,20 +3,16 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 from mcpjig import _files
+from mcpjig._documents.node import Node, plain
+from mcpjig._documents.reading import parse_document
 from mcpjig._errors import UsageError
-from mcpjig._mock.node import Node, plain
 from mcpjig._protocol.jsonrpc import Object, objects_at
 from mcpjig._protocol.listings import KINDS
 from mcpjig._protocol.quoting import suggestion
-from mcpjig._schema.walking import Path as Steps
-
-if TYPE_CHECKING:
-    from mcpjig._mock.yaml_values import Located
 
 _SETTINGS = ("state", "faults", "lenient", "seed", "token", "page_size", "name", "revisions")
 # A mock speaks every revision, and says the same in both eras.
@@ -60,7 +56,7 @@ def open_document(source: Source) -> Document:
     if isinstance(source, str | os.PathLike):
         return _read(Path(source))
     if isinstance(source, Mapping):
-        return _classified(Node(plain(source)))
+        return _classified(Node(plain(source), title="The mock"))
     if not isinstance(source, Offer):
         raise UsageError(
             f"A mock is made from a file's path, a dict or a Snapshot, not {source!r}."
@@ -72,36 +68,10 @@ def open_document(source: Source) -> Document:
 
 
 def _read(path: Path) -> Document:
-    text, name = _files.read_text(path), str(path)
-
-    @cache
-    def located(text: str) -> "Located":
-        from mcpjig._mock.yaml_values import read_yaml  # Slow to import, and JSON needs none of it.
-
-        return read_yaml(text, name)
-
-    def locate(steps: Steps) -> str:
-        try:
-            # JSON is YAML too, apart from its tabs.
-            place = located(text.replace("\t", " ") if is_json else text)
-        except UsageError:
-            return f"{name}: "
-        for step in steps:
-            if step not in place.parts:
-                break
-            place = place.parts[step]
-        return f"{name}:{place.line}: "
-
-    is_json = text.lstrip().startswith(("{", "[", "//", "/*"))
-    try:
-        value = _files.parse_json(text, name) if is_json else located(text).value
-    except UsageError:
-        if not is_json or path.suffix.lower() not in (".yaml", ".yml"):
-            raise
-        is_json, value = False, located(text).value
-    if value is None:
-        raise UsageError(f'{name}:1: the file is empty. A mock file starts with "tools:".')
-    return _classified(Node(value, (), locate), written=not is_json)
+    root, is_json = parse_document(_files.read_text(path), path, "The mock")
+    if root.value is None:
+        raise UsageError(f'{path}:1: the file is empty. A mock file starts with "tools:".')
+    return _classified(root, written=not is_json)
 
 
 def _classified(root: Node, *, written: bool = False) -> Document:

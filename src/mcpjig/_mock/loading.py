@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from copy import deepcopy
 
+from mcpjig._documents.node import Node
 from mcpjig._errors import UsageError
 from mcpjig._mock.catalogue import Catalogue
 from mcpjig._mock.entries import Entry
 from mcpjig._mock.files import Document
-from mcpjig._mock.node import Node
 from mcpjig._mock.templates import ensure_json
 from mcpjig._protocol import content_shapes, listings, revisions
 from mcpjig._protocol.jsonrpc import object_at

@@ -5,8 +5,8 @@ import binascii
 from collections.abc import Callable
 from typing import Any, NoReturn
 
+from mcpjig._documents.node import Node
 from mcpjig._errors import RpcError, ToolError
-from mcpjig._mock.node import Node
 from mcpjig._mock.templates import Scope, Template, Vocabulary, as_text, has_placeholders
 from mcpjig._protocol import content_shapes, listings
 from mcpjig._protocol.jsonrpc import INTERNAL_ERROR, Object, dig

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mcpjig._mock.node import Node
+from mcpjig._documents.node import Node
 from mcpjig._protocol.jsonrpc import Object
 from mcpjig._protocol.revisions import ALL
 from mcpjig._protocol.shapes import params_violations

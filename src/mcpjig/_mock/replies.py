@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
+from mcpjig._documents.node import Node, shown
 from mcpjig._errors import UsageError
 from mcpjig._mock import outcomes, state
-from mcpjig._mock.node import Node
 from mcpjig._mock.outcomes import Outcome
 from mcpjig._mock.questions import read_question
 from mcpjig._mock.templates import Place, Scope, Template, Vocabulary, has_placeholders
@@ -22,7 +22,7 @@ from mcpjig._protocol.revisions import ALL
 from mcpjig._protocol.shape import NUMBER, one_of
 from mcpjig._schema.validation import Schema
 from mcpjig._serve.audience import LISTS
-from mcpjig._serve.matching import VALUE_MATCHERS, differences, matches, pattern_flaws, shown
+from mcpjig._serve.matching import VALUE_MATCHERS, differences, matches, pattern_flaws
 
 _CONDITIONS = ("when", "when_state", "times")
 _ACTIONS = ("ask", "declined", "logs", "progress", "delay", *state.KEYS)

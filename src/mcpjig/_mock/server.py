@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from typing import Any
 
+from mcpjig._documents.node import Node, plain
 from mcpjig._errors import UsageError
 from mcpjig._mock import files, functions, loading
 from mcpjig._mock.catalogue import Catalogue
 from mcpjig._mock.entries import Entry
-from mcpjig._mock.node import Node, plain
 from mcpjig._mock.replies import check_topic
 from mcpjig._mock.stage import Stage
 from mcpjig._mock.stubs import Stub

@@ -4,9 +4,9 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from mcpjig._documents.node import Node
 from mcpjig._errors import RpcError, UsageError
 from mcpjig._mock.entries import Entry
-from mcpjig._mock.node import Node
 from mcpjig._mock.templates import Unfilled
 from mcpjig._protocol import listings
 from mcpjig._protocol.jsonrpc import INTERNAL_ERROR, Object

@@ -5,7 +5,7 @@ from copy import deepcopy
 from functools import partial
 from typing import Any
 
-from mcpjig._mock.node import Node
+from mcpjig._documents.node import Node
 from mcpjig._mock.templates import Place, Scope, Template, Unfilled, Vocabulary, member
 from mcpjig._protocol.quoting import brief, excerpt
 from mcpjig._protocol.shape import ABSENT, is_number

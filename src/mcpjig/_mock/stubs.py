@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any, Self
 
+from mcpjig._documents.node import Node, plain
 from mcpjig._errors import UsageError
 from mcpjig._mock.entries import Entry
-from mcpjig._mock.node import Node, plain
 from mcpjig._mock.stage import Stage
 from mcpjig._protocol import listings
 from mcpjig._protocol.jsonrpc import Object

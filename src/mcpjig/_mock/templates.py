@@ -7,8 +7,8 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
+from mcpjig._documents.node import Node
 from mcpjig._errors import Error, UsageError
-from mcpjig._mock.node import Node
 from mcpjig._protocol.jsonrpc import Object
 from mcpjig._protocol.quoting import excerpt, suggestion
 from mcpjig._protocol.shape import ABSENT

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+from mcpjig._documents.node import shown
 from mcpjig._protocol.jsonrpc import Object, dig, object_at
 from mcpjig._protocol.quoting import excerpt
 from mcpjig._protocol.strict_json import decode
 from mcpjig._serve.exchange import Exchange
-from mcpjig._serve.matching import shown
 from mcpjig._serve.peer import Peer
 
 

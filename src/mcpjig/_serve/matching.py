@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from mcpjig._documents.node import shown
 from mcpjig._protocol.quoting import brief, excerpt, suggestion
 from mcpjig._protocol.shape import ABSENT, is_number
 from mcpjig._schema.validation import Schema
@@ -59,15 +60,6 @@ def differences(pattern: Any, arguments: Mapping[str, Any]) -> list[str]:
         for key, wanted in pattern.items()
         if not matches({key: wanted}, arguments)
     ]
-
-
-def shown(value: Any) -> str:
-    if value is ABSENT:
-        return "missing"
-    try:
-        return brief(value)
-    except (TypeError, ValueError):
-        return excerpt(getattr(value, "__name__", None) or repr(value), 120)
 
 
 def pattern_flaws(pattern: Any, path: Path = ()) -> Iterator[tuple[Path, str]]:

@@ -1,14 +1,13 @@
-"""A part of a mock's definition that knows its own place, for errors that name the line."""
+"""A part of a file or a definition that knows its own place, for errors that name the line."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from mcpjig._errors import UsageError
-from mcpjig._protocol.quoting import excerpt, suggestion
-from mcpjig._protocol.shape import Violation
+from mcpjig._protocol.quoting import brief, excerpt, suggestion
+from mcpjig._protocol.shape import ABSENT, Violation
 from mcpjig._schema.walking import Path
-from mcpjig._serve.matching import shown
 
 T = TypeVar("T")
 
@@ -27,6 +26,8 @@ class Node:
     path: Path = ()
     locate: Callable[[Path], str] = lambda path: ""
     """Gives a prefix such as "mock.yaml:12: "."""
+    title: str = "The definition"
+    """What errors call the whole."""
 
     def __contains__(self, key: str) -> bool:
         return key in self.value
@@ -34,7 +35,7 @@ class Node:
     def __getitem__(self, step: str | int) -> "Node":
         """A missing member is a node whose value is None."""
         value = self.value[step] if isinstance(step, int) else self.value.get(step)
-        return Node(value, (*self.path, step), self.locate)
+        return Node(value, (*self.path, step), self.locate, self.title)
 
     def as_a(self, kind: type[T]) -> T:
         value = self.value
@@ -80,7 +81,7 @@ class Node:
 
     def holding(self, value: Any) -> "Node":
         """Another value at the same place."""
-        return Node(value, self.path, self.locate)
+        return Node(value, self.path, self.locate, self.title)
 
     def judge(self, violations: Iterable[Violation]) -> None:
         for violation in violations:
@@ -96,7 +97,16 @@ class Node:
     def error(self, problem: str, below: Path = ()) -> UsageError:
         path = (*self.path, *below)
         place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
-        return UsageError(f"{self.locate(path)}{excerpt(place[1:]) or 'The mock'} {problem}")
+        return UsageError(f"{self.locate(path)}{excerpt(place[1:]) or self.title} {problem}")
+
+
+def shown(value: Any) -> str:
+    if value is ABSENT:
+        return "missing"
+    try:
+        return brief(value)
+    except (TypeError, ValueError):
+        return excerpt(getattr(value, "__name__", None) or repr(value), 120)
 
 
 def plain(value: Any) -> Any:
