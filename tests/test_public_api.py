@@ -11,7 +11,7 @@ import mcpjig.types
 
 NAMES = """
     Client SyncClient Stdio Http ToolResult Transcript Report Finding Snapshot check diff
-    MockServer Fault
+    MockServer Fault Cassette OAuth MockAuthServer bench fuzz
     Error UsageError TransportError RpcError ProtocolError ToolError RequestTimeout
 """
 TYPES = """
@@ -43,7 +43,12 @@ def test_each_name_resolves(name):
 
 def test_the_public_modules():
     modules = [module.name for module in pkgutil.iter_modules(mcpjig.__path__)]
-    assert [name for name in modules if not name.startswith("_")] == ["types"]
+    assert [name for name in modules if not name.startswith("_")] == [
+        "evals",
+        "locust",
+        "strategies",
+        "types",
+    ]
 
 
 def test_importing_the_package_loads_nothing_else():

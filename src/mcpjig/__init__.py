@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 from mcpjig._version import __version__ as __version__
 
 if _TYPE_CHECKING:
+    from mcpjig._auth.oauth import OAuth as OAuth
+    from mcpjig._bench.api import bench as bench
+    from mcpjig._cassette.cassette import Cassette as Cassette
     from mcpjig._check.api import check as check
     from mcpjig._client.client import Client as Client
     from mcpjig._client.sync_client import SyncClient as SyncClient
@@ -19,6 +22,8 @@ if _TYPE_CHECKING:
     from mcpjig._errors import ToolError as ToolError
     from mcpjig._errors import TransportError as TransportError
     from mcpjig._errors import UsageError as UsageError
+    from mcpjig._fuzz.api import fuzz as fuzz
+    from mcpjig._mock.authorization.server import MockAuthServer as MockAuthServer
     from mcpjig._mock.server import MockServer as MockServer
     from mcpjig._report.model import Finding as Finding
     from mcpjig._report.model import Report as Report
@@ -29,12 +34,15 @@ if _TYPE_CHECKING:
 
 # Each name is imported on first use, so that `import mcpjig` costs next to nothing.
 _HOMES = {
+    "Cassette": "_cassette.cassette",
     "Client": "_client.client",
     "Error": "_errors",
     "Fault": "_serve.faults",
     "Finding": "_report.model",
     "Http": "_transport.targets",
+    "MockAuthServer": "_mock.authorization.server",
     "MockServer": "_mock.server",
+    "OAuth": "_auth.oauth",
     "ProtocolError": "_errors",
     "Report": "_report.model",
     "RequestTimeout": "_errors",
@@ -47,8 +55,10 @@ _HOMES = {
     "Transcript": "_transcript.transcript",
     "TransportError": "_errors",
     "UsageError": "_errors",
+    "bench": "_bench.api",
     "check": "_check.api",
     "diff": "_drift.api",
+    "fuzz": "_fuzz.api",
 }
 
 if not _TYPE_CHECKING:

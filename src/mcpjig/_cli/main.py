@@ -13,7 +13,10 @@ from mcpjig._cli.output import BAD_USAGE, COULD_NOT_TEST, FAILED, complain
 from mcpjig._errors import Error, RequestTimeout, TransportError, UsageError
 from mcpjig._version import __version__
 
-VERBS = ("init", "check", "list", "call", "snapshot", "diff", "serve", "proxy", "rules", "report")
+VERBS = (
+    *("init", "check", "list", "call", "inspect", "login", "snapshot", "diff", "record", "verify"),
+    *("serve", "proxy", "fuzz", "bench", "eval", "rules", "report"),
+)
 
 
 class _Verbs(click.Group):

@@ -61,6 +61,15 @@ class Case:
     revision: str = ""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Table:
+    """Figures for people, such as a confusion matrix. Programs read `measurements`."""
+
+    title: str
+    columns: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Report:
     """What a run found. `assert report.passed, report` prints the failures."""
@@ -72,6 +81,7 @@ class Report:
     measurements: Mapping[str, float] = field(default_factory=dict)
     summary: Mapping[str, str] = field(default_factory=dict)
     """Labelled lines for people: what was tested, what was not, and why."""
+    tables: tuple[Table, ...] = ()
     fail_on: Level = "error"
 
     @property

@@ -1,0 +1,1 @@
+"""Eval suites as test items."""

@@ -1,0 +1,1 @@
+"""Caps on what live tests spend."""
