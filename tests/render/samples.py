@@ -1,6 +1,6 @@
 """Reports like those of real runs, and one in which every text is hostile."""
 
-from mcpjig._report.model import Case, Finding, Report
+from mcpjig._report.model import Case, Finding, Report, Table
 
 SPEC = "https://modelcontextprotocol.io/specification/2025-11-25"
 OLD, NEW = "2025-11-25", "2026-07-28"
@@ -167,6 +167,16 @@ SLOW = Report(
         Case(name="p99 under 5 ms", status="failed", reason="It was 12.35 ms."),
     ),
     measurements={"calls": 20000, "errors": 0, "calls_per_s": 4123.7, "p99_ms": 12.3456},
+    tables=(
+        Table(
+            title="Calls",
+            columns=("Call", "Calls", "p99", "Remark"),
+            rows=(
+                ("search", "18,000", "4.1 ms", ""),
+                ("get_book", "2,000", "12.3 ms", "It reads the whole catalogue each time. " * 2),
+            ),
+        ),
+    ),
 )
 REPORTS = {
     "clean": CLEAN,
@@ -225,4 +235,5 @@ def saying(text):
         findings=tuple(findings),
         measurements={text: 1.5},
         summary={text: text},
+        tables=(Table(title=text, columns=(text, text), rows=((text, text), (text,))),),
     )

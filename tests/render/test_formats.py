@@ -31,6 +31,14 @@ def test_every_format_says_why_a_run_did_not_pass(name):
     assert "inconclusive" in render(Report(command="fuzz"), name)
 
 
+@pytest.mark.parametrize("name", ["json", "html", "markdown"])
+def test_a_table_shows_every_cell(name):
+    (table,) = SLOW.tables
+    text = render(SLOW, name).replace("`", "")
+    cells = [table.title, *table.columns, *table.rows[0], *table.rows[1]]
+    assert all(cell.strip() in text for cell in cells)
+
+
 @pytest.mark.parametrize("name", FORMATS)
 def test_every_format_is_safe_on_standard_output(name):
     for text in HOSTILE_TEXTS:

@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from render.samples import BROKEN, CROWDED, HOSTILE_TEXTS, OUTPUT_SCHEMA, checked, saying
 
 from mcpjig._render.formats import render
-from mcpjig._report.model import Case, Report
+from mcpjig._report.model import Case, Report, Table
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 # What GitHub makes mentions, references, links, emoji and formulas of, outside code.
@@ -82,3 +82,11 @@ def test_a_huge_report_fits_in_a_comment_and_says_what_is_left_out():
     markdown = render(report, "markdown")
     assert len(markdown.encode("utf-8")) < 65_536
     assert f"{200 - markdown.count('### Error')} more rules left out" in markdown
+
+
+def test_long_tables_are_cut_to_fit_a_comment():
+    table = Table(title="Tools", columns=("Tool", "Calls"), rows=(("search", "1"),) * 5000)
+    text = render(replace(CROWDED, tables=(table,) * 8), "markdown")
+    assert len(text.encode()) < 65_536
+    assert "more rows left out" in text
+    assert "5 more tables left out" in text

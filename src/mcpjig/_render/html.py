@@ -9,7 +9,7 @@ from mcpjig._protocol.quoting import counted
 from mcpjig._render import outline
 from mcpjig._render.stylesheet import STYLESHEET
 from mcpjig._render.text import is_web_link, plain
-from mcpjig._report.model import Case, Finding, Report, at_least
+from mcpjig._report.model import Case, Finding, Report, Table, at_least
 from mcpjig._version import __version__
 
 _STATUS_ORDER = ("failed", "inconclusive", "skipped", "passed")
@@ -32,11 +32,12 @@ def render(report: Report) -> str:
         ),
         "Summary": _summary(report),
         "Measurements": _measurements(report),
-        "Cases": _cases(report.cases, groups, expanded=bool(outline.unexplained_failures(report))),
     }
+    cases = _cases(report.cases, groups, expanded=bool(outline.unexplained_failures(report)))
+    tables = [(_text(table.title), _table(table)) for table in report.tables]
     body = "\n".join(
         f"<section><h2>{title}</h2>\n{content}\n</section>"
-        for title, content in sections.items()
+        for title, content in [*sections.items(), *tables, ("Cases", cases)]
         if content
     )
     return f"""<!DOCTYPE html>
@@ -110,6 +111,21 @@ def _measurements(report: Report) -> str:
         for name, value in outline.measurements(report)
     )
     return tiles and f'<dl class="tiles">{tiles}</dl>'
+
+
+def _table(table: Table) -> str:
+    kinds = ["figure" if right else "words" for right in outline.figure_columns(table)]
+
+    def row(cells: Sequence[str], tag: str) -> str:
+        pairs = zip(cells, kinds, strict=True)
+        inner = "".join(f'<{tag} class="{kind}">{_text(cell)}</{tag}>' for cell, kind in pairs)
+        return f"<tr>{inner}</tr>\n"
+
+    heading, *rows = outline.grid(table)
+    return (
+        f'<div class="card grid"><table><thead>{row(heading, "th")}</thead>'
+        f"<tbody>{''.join(row(cells, 'td') for cells in rows)}</tbody></table></div>"
+    )
 
 
 def _cases(cases: Sequence[Case], groups: Sequence[Sequence[Finding]], *, expanded: bool) -> str:

@@ -1,7 +1,7 @@
 """GitHub-flavoured Markdown, small enough for a pull request comment.
 
 GitHub makes mentions, references and links out of text even after backslash escapes. Only a code
-span stops it, so all but ordinary words go into one. No report text starts a line or is in a table.
+span stops it, so all but ordinary words go into one. No report text starts a line.
 """
 
 import re
@@ -10,11 +10,12 @@ from collections.abc import Iterable, Sequence
 from mcpjig._protocol.quoting import counted, listed
 from mcpjig._render import changes, outline
 from mcpjig._render.text import clipped, is_web_link, one_line, plain
-from mcpjig._report.model import Finding, Report
+from mcpjig._report.model import Finding, Report, Table
 
 # GitHub takes 65,536 characters in a comment. These leave room for the headings.
 _MAX_FINDINGS_BYTES = 40_000
 _MAX_LIST_BYTES = 6_000
+_MAX_TABLES_BYTES = 6_000
 _MAX_TEXT = 500
 _MAX_OTHERS = 10
 
@@ -34,11 +35,15 @@ def render(report: Report) -> str:
     else:
         groups = map(_rule_block, outline.by_rule(report.findings))
         tally, findings = outline.tally(report), _within(groups, _MAX_FINDINGS_BYTES, "rule")
+    tables = (
+        _table(table, _MAX_TABLES_BYTES // min(len(report.tables), 3)) for table in report.tables
+    )
     blocks = [
         f"## mcpjig {_prose(report.command[:40])}: {report.outcome}",
         f"{target}{tally}",
         _list(doubts + failures),
         *findings,
+        *_within(tables, _MAX_TABLES_BYTES, "table"),
         *(["### Summary", _list(report.summary.items())] if report.summary else []),
         *(["### Measurements", _list(outline.measurements(report))] if report.measurements else []),
     ]
@@ -107,6 +112,18 @@ def _fact(label: str, text: str) -> str:
 def _list(rows: Iterable[outline.Row]) -> str:
     items = (f"- **{_prose(label) or '-'}**: {_prose(text)}" for label, text in rows)
     return "\n".join(_within(items, _MAX_LIST_BYTES, "row"))
+
+
+def _table(table: Table, budget: int) -> str:
+    heading, *rows = (
+        # A table is cut into cells before code spans are read, so an escaped bar would be a bar.
+        "| " + " | ".join(_prose(cell.replace("|", "\\x7c")) for cell in line) + " |"
+        for line in outline.grid(table)
+    )
+    rule = "".join("| --: " if right else "| --- " for right in outline.figure_columns(table))
+    head = f"### {_prose(one_line(table.title)) or '-'}\n\n{heading}\n{rule}|"
+    # The line that counts the rest must fit too.
+    return "\n".join([head, *_within(rows, budget - len(head.encode("utf-8")) - 100, "row")])
 
 
 def _within(parts: Iterable[str], budget: int, noun: str) -> list[str]:

@@ -2,12 +2,13 @@
 
 import json
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable
 from typing import get_args
 
 from mcpjig._protocol.quoting import counted, listed
-from mcpjig._report.model import LEVELS, Case, Finding, Report, Status
+from mcpjig._report.model import LEVELS, Case, Finding, Report, Status, Table
 from mcpjig._report.stored import strict
 
 Row = tuple[str, str]
@@ -15,6 +16,9 @@ Row = tuple[str, str]
 STATUSES: tuple[Status, ...] = get_args(Status)
 VERBATIM_LABELS = frozenset({"Expected", "Got", "Source", "Witness"})
 """The facts that hold data, where the others hold prose."""
+
+# A number with its unit or interval, such as `$0.12`, `4/5`, `1.2 ms` or `80% (71-88%)`.
+_FIGURE = re.compile(r"[-+<>~$]{0,2}\d\S*( \S+){0,3}|n/a|[-.]?")
 
 
 def by_rule(findings: Iterable[Finding]) -> list[list[Finding]]:
@@ -100,6 +104,22 @@ def _number(value: float) -> str:
     if not math.isfinite(value):
         return "n/a"
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def grid(table: Table) -> list[list[str]]:
+    """A table's heading and rows, padded to one length: a stored report may be ragged."""
+    lines = [table.columns, *table.rows]
+    length = max(1, *map(len, lines))
+    return [[*line, *[""] * (length - len(line))] for line in lines]
+
+
+def figure_columns(table: Table) -> list[bool]:
+    """For each column, whether it holds only figures, which are aligned to the right."""
+    columns = zip(*grid(table), strict=True)
+    return [
+        index > 0 and all(map(_FIGURE.fullmatch, cells))
+        for index, (_, *cells) in enumerate(columns)
+    ]
 
 
 def tally(report: Report) -> str:

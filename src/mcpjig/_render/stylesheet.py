@@ -83,5 +83,9 @@ table { width: 100%; border-collapse: collapse; }
 th, td { padding: 0.4rem 1rem; border-top: 1px solid var(--line); text-align: left; }
 th { font-size: 0.85rem; white-space: nowrap; }
 td { vertical-align: baseline; }
-td:first-child { width: 1%; }
+.cases td:first-child { width: 1%; }
+.grid { overflow-x: auto; }
+.grid th { border-top: 0; }
+.grid td { overflow-wrap: break-word; }
+.figure { text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums; }
 """

@@ -5,6 +5,7 @@ A server's text is never at the left margin, so it cannot pass for a heading or 
 
 import textwrap
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from click import style, unstyle
 
@@ -12,7 +13,7 @@ from mcpjig._protocol.quoting import counted, listed
 from mcpjig._render import changes, outline
 from mcpjig._render.outline import Row
 from mcpjig._render.text import clipped, one_line, plain
-from mcpjig._report.model import Finding, Level, Report, at_least
+from mcpjig._report.model import Finding, Level, Report, Table, at_least
 
 _COLOURS = {
     "error": "red",
@@ -29,6 +30,7 @@ _MIN_TEXT_WIDTH = 20
 # What is shown unless `verbose` is set.
 _MAX_OTHERS = 5
 _MAX_FACT = 800
+_MAX_ROWS = 50
 _MAX_CHANGES: dict[Level, int] = {"error": 25, "warning": 15, "note": 3}
 
 
@@ -41,6 +43,7 @@ def render(report: Report, *, width: int, verbose: bool = False) -> str:
     tally = changes.tally(report) if is_diff else outline.tally(report)
     blocks = [
         *(_change_blocks if is_diff else _finding_blocks)(report, width, verbose),
+        *(grid(table, width, verbose=verbose) for table in report.tables),
         _table(_closing_rows(report, verbose), width),
         _table(outline.measurements(report), width),
         [f"{_badge(report.outcome, report.outcome.upper())}  {tally}"],
@@ -181,6 +184,38 @@ def _table(rows: Sequence[Row], width: int, *, indent: int = 0, column: int = 0)
         head = " " * indent + style(label, bold=True) + " " * (column - len(label))
         lines += [f"{head}  {first}", *(" " * margin + line for line in rest)]
     return [line.rstrip() for line in lines]
+
+
+def grid(table: Table, width: int, *, verbose: bool = False) -> list[str]:
+    """A table's lines. Its widest columns of text wrap until it fits; figures never do."""
+    lines = outline.grid(table)
+    hidden = 0 if verbose else max(len(table.rows) - _MAX_ROWS, 0)
+    cells = [[one_line(cell) for cell in line] for line in lines[: len(lines) - hidden]]
+    figures = outline.figure_columns(table)
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for index in sorted(range(len(widths)), key=lambda index: -widths[index]):
+        excess = sum(widths) + 2 * len(widths) - width
+        if excess > 0 and not figures[index]:
+            room = widths[index] - excess
+            widths[index] = max(len(part) for line in cells for part in _wrapped(line[index], room))
+
+    shown = [style(f" {one_line(table.title)}", bold=True)]
+    for number, line in enumerate(cells):
+        parts = [
+            _wrapped(cell, room) if len(cell) > room else [cell]
+            for cell, room in zip(line, widths, strict=True)
+        ]
+        for pieces in zip_longest(*parts, fillvalue=""):
+            text = "".join(
+                "  " + (piece.rjust(room) if right else piece.ljust(room))
+                for piece, room, right in zip(pieces, widths, figures, strict=True)
+            )
+            # Neighbouring cells could spell a runner's command together.
+            text = plain(text).rstrip()
+            shown.append(text if number else style(text, dim=True))
+    if hidden:
+        shown.append(style(f"  and {hidden:,} more, which --verbose shows", dim=True))
+    return shown
 
 
 def _wrapped(text: str, width: int) -> list[str]:

@@ -49,6 +49,8 @@ def strict(value: object, depth: int = 0) -> Any:
         return "(nested too deeply)"
     if isinstance(value, Mapping):
         return {strict(str(key)): strict(item, depth + 1) for key, item in value.items()}
+    if is_dataclass(value) and not isinstance(value, type):
+        return strict(vars(value), depth)
     if isinstance(value, list | tuple):
         return [strict(item, depth + 1) for item in value]
     return ascii(value)
