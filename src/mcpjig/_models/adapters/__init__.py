@@ -1,0 +1,5 @@
+"""One module for each wire format, and one for Python functions.
+
+An adapter makes one attempt, with its SDK's retries and timeouts off. It reads the reply as plain
+JSON, since an SDK's own types drop or re-encode the signatures that must go back as they came.
+"""

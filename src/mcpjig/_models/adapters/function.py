@@ -1,0 +1,96 @@
+"""A Python function that stands where a model would."""
+
+import asyncio
+import inspect
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextvars import copy_context
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from mcpjig._documents.node import shown
+from mcpjig._errors import UsageError
+from mcpjig._models.adapters.seam import Failure
+from mcpjig._models.conversation import Prompt, Reply, ToolCall
+from mcpjig._protocol.jsonrpc import Object
+from mcpjig._protocol.quoting import excerpt
+from mcpjig._transport import python_server
+
+
+class Function:
+    def __init__(self, function: Callable[[Prompt], Any]) -> None:
+        self._function = function
+
+    async def send(self, prompt: Prompt, max_output_tokens: int, options: Object) -> Reply:
+        try:
+            if inspect.iscoroutinefunction(self._function):
+                answer = self._function(prompt)
+            else:
+                answer = await _in_thread(self._function, prompt)
+            if inspect.isawaitable(answer):
+                answer = await answer
+        except (Exception, SystemExit) as error:
+            raise Failure(f"raised {type(error).__name__}", str(error)) from error
+        return _reply(answer, len(prompt.messages))
+
+    async def close(self) -> None:
+        pass
+
+
+def name_of(function: Callable[..., Any]) -> str:
+    return f"python:{getattr(function, '__name__', type(function).__name__)}"
+
+
+def load(reference: str) -> Callable[[Prompt], Any]:
+    """`reference` is `module:function` or `file.py:function`."""
+    source, name = python_server.split(reference)
+    if name is None:
+        raise UsageError("Name a function as python:module:function or python:file.py:function.")
+    try:
+        module = python_server._import(source, Path.cwd())
+    except Exception as error:
+        raise UsageError(f"Cannot import {excerpt(source)}: {excerpt(str(error))}") from error
+    function: Callable[[Prompt], Any] | None = getattr(module, name, None)
+    if not callable(function):
+        raise UsageError(f"{excerpt(source)} has no function named {name}.")
+    return function
+
+
+async def _in_thread(function: Callable[[Prompt], Any], prompt: Prompt) -> Any:
+    """Not `asyncio.to_thread`: a function that hangs would keep the process from ending."""
+    outcome: Future[Any] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            outcome.set_result(function(prompt))
+        except StopIteration as error:  # No future can hold one.
+            outcome.set_exception(RuntimeError(repr(error)))
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
+    return await asyncio.wrap_future(outcome)
+
+
+def _reply(answer: Any, position: int) -> Reply:
+    if answer is None or isinstance(answer, str):
+        return Reply(answer or "")
+    if isinstance(answer, ToolCall):
+        answer = [answer]
+    reply = answer if isinstance(answer, Reply) else Reply(calls=answer)
+    calls = reply.calls
+    if not isinstance(calls, list | tuple) or not all(isinstance(c, ToolCall) for c in calls):
+        raise UsageError(
+            "A function that stands for a model must return text, None, a ToolCall, "
+            f"a list of them or a Reply, not {shown(answer)}."
+        )
+    sound = [
+        ToolCall.parsed(
+            call.name, call.malformed or call.arguments, call.id or f"call_{position}_{index}"
+        )
+        for index, call in enumerate(calls)
+    ]
+    return replace(reply, calls=sound)

@@ -1,0 +1,201 @@
+"""A model to ask: within a budget, a few at a time, with patience that has an end."""
+
+import asyncio
+import random
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+from mcpjig._errors import UsageError
+from mcpjig._models import providers, sizes
+from mcpjig._models.adapters import function
+from mcpjig._models.adapters.seam import Adapter, Failure
+from mcpjig._models.budget import Budget, Claim, Hold
+from mcpjig._models.conversation import Prompt, Reply
+from mcpjig._models.errors import BudgetSpent, ProviderError
+from mcpjig._models.prices import Price, Tariff
+from mcpjig._models.replies import Replies
+from mcpjig._models.secrets import Secrets
+from mcpjig._models.settings import Settings
+from mcpjig._models.spend import Spend, Usage
+from mcpjig._protocol.quoting import counted, excerpt
+
+_FIRST_WAIT_SECONDS = 0.5
+_LONGEST_WAIT_SECONDS = 30
+# After this many asks in a row have run out of patience, the rest do not wait their turn to.
+_GIVING_UP_AFTER = 5
+_SHORTEST_OUTPUT = 256
+_HINTS = {
+    401: "Check the key in {key}.",
+    402: "Check the account's credit.",
+    403: "Check that the key in {key} may use this model.",
+    404: "Check the model's name and the base URL.",
+}
+# Jitter must not disturb the sequence of a test that seeded `random`.
+_JITTER = random.SystemRandom()
+
+
+class Model:
+    """`model` is `PROVIDER:NAME` or a function. The other keywords are those of `Settings`."""
+
+    def __init__(
+        self,
+        model: str | Callable[[Prompt], Any],
+        *,
+        base_url: str | None = None,
+        budget: Budget | None = None,
+        replies: Replies | None = None,
+        prices: Mapping[str, Price] | None = None,
+        **settings: Any,
+    ) -> None:
+        if not isinstance(model, str) and not callable(model):
+            raise UsageError(f"A model is PROVIDER:NAME or a function, not {model!r}.")
+        self.name = model if isinstance(model, str) else function.name_of(model)
+        self._source = model
+        self._provider = providers.provider_of(self.name)
+        self._base_url = self._provider.base_url(base_url) if self._provider else None
+        self._settings = Settings(**settings)
+        self._budget = budget or Budget()
+        self._replies = replies
+        self._tariff = Tariff(self.name, prices or {}, self._base_url)
+        self._secrets = Secrets(self._base_url)
+        self._turns = asyncio.Semaphore(self._settings.concurrency)
+        self._adapter: Adapter | None = None
+        self._is_live = replies is None or replies.record != "none"
+        self._quiet_until = 0.0
+        self._failures_in_a_row = 0
+        self._given_up: str | None = None
+        if self._is_live and self._budget.caps.cost is not None and not self._tariff.is_known:
+            if self._provider:  # The table of prices comes with the SDK.
+                self._provider.check_ready(self.name, self._base_url)
+            raise UsageError(
+                f"The price of {self.name} is unknown, so a cap on money cannot hold. Give it as "
+                f"{self.name}=INPUT,OUTPUT in US dollars for a million tokens, or cap tokens."
+            )
+
+    async def __aenter__(self) -> Self:
+        if self._is_live:
+            self._connected()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        adapter, self._adapter = self._adapter, None
+        if adapter:
+            await adapter.close()
+
+    def estimate(self, prompt: Prompt) -> Spend:
+        """Roughly what one live reply takes, if the model does not reason at length."""
+        usage = sizes.likely_usage(prompt, self._settings.max_output_tokens)
+        return Spend.of_call(usage, self._tariff.cost(usage))
+
+    async def ask(self, prompt: Prompt) -> Reply:
+        """Raises NoReply."""
+        if self._replies is None:
+            return await self._ask_live(prompt)
+        slot = self._replies.slot(self.name, prompt, self._settings)
+        if slot.reply is None:
+            slot.reply = await self._ask_live(prompt)
+        elif self._tariff.own:
+            return replace(slot.reply, cost=self._tariff.cost(slot.reply.usage))
+        return slot.reply
+
+    def _connected(self) -> Adapter:
+        if self._adapter is None:
+            if self._provider:
+                self._adapter = self._provider.connect(self.name, self._base_url)
+            elif callable(self._source):
+                self._adapter = function.Function(self._source)
+            else:
+                self._adapter = function.Function(function.load(self.name.partition(":")[2]))
+        return self._adapter
+
+    async def _ask_live(self, prompt: Prompt) -> Reply:
+        clock = asyncio.get_running_loop().time
+        self._connected()
+        async with self._turns:
+            left, attempts = self._settings.timeout, 0
+            while not self._given_up:
+                if (pause := self._quiet_until - clock()) > 0:
+                    if pause >= left:
+                        raise ProviderError(f"{self.name} asks for a wait that passes the timeout.")
+                    await asyncio.sleep(pause)
+                    left -= pause
+                    continue
+                hold, limit = await self._reserve(prompt, left)
+                started = clock()
+                try:
+                    return await self._attempt(prompt, hold, limit, left)
+                except Failure as failure:
+                    attempts += 1
+                    left -= clock() - started
+                    wait = self._wait_after(failure, attempts, left)
+                    if failure.status == 429 and failure.wait:  # The limit is on all of our asks.
+                        self._quiet_until = max(self._quiet_until, clock() + failure.wait)
+                await asyncio.sleep(wait)
+                left -= wait
+            raise ProviderError(self._given_up)
+
+    async def _reserve(self, prompt: Prompt, seconds: float) -> tuple[Hold, int]:
+        """Near a cap, a request goes out with a lower limit on its output."""
+        limits = [self._settings.max_output_tokens]
+        caps = self._budget.caps
+        claims = [Claim()]
+        if caps.cost is not None or caps.tokens is not None:
+            while self._provider and limits[-1] // 2 >= _SHORTEST_OUTPUT:
+                limits.append(limits[-1] // 2)
+            input = sizes.most_input(prompt, self._settings.options)
+            priced = caps.cost is not None
+            claims = [
+                Claim(input + n, (priced and self._tariff.most(input, n)) or 0.0) for n in limits
+            ]
+        hold, index = await self._budget.reserve(self.name, claims, seconds)
+        return hold, limits[index]
+
+    async def _attempt(self, prompt: Prompt, hold: Hold, limit: int, seconds: float) -> Reply:
+        spend = Spend.of_call(None, self._tariff.cost(None))
+        try:
+            async with asyncio.timeout(seconds):
+                reply = await self._connected().send(prompt, limit, self._settings.options)
+            cost = self._tariff.cost(reply.usage) if reply.cost is None else reply.cost
+            reply = self._secrets.out_of_reply(replace(reply, calls=tuple(reply.calls), cost=cost))
+            spend = reply.spend
+        except TimeoutError:
+            timeout = self._settings.timeout
+            raise Failure(
+                f"gave no reply within the timeout of {timeout:g} s", passing=True
+            ) from None
+        except Failure as failure:
+            if not failure.billed:
+                spend = Spend.of_call(Usage(), 0.0)
+            raise
+        finally:
+            self._budget.settle(hold, spend)
+        self._failures_in_a_row = 0
+        if reply.stop == "truncated" and limit < self._settings.max_output_tokens:
+            raise BudgetSpent(
+                f"The cap of {self._budget.caps} left room for only {limit:,} tokens of output, "
+                "which was too few. Raise it, or ask for less."
+            )
+        return reply
+
+    def _wait_after(self, failure: Failure, attempts: int, left: float) -> float:
+        """The seconds until the next attempt. Raises ProviderError if there is to be none."""
+        backoff = min(_FIRST_WAIT_SECONDS * 2 ** min(attempts - 1, 10), _LONGEST_WAIT_SECONDS)
+        wait = backoff * _JITTER.uniform(0.5, 1) if failure.wait is None else failure.wait
+        may_retry = failure.passing and attempts <= self._settings.retries
+        if may_retry and wait < left:
+            return wait
+        detail = excerpt(self._secrets.out_of_text(failure.detail), 400).rstrip(". ")
+        message = f"{self.name} {failure.what}{f': {detail}' if detail else ''}."
+        if may_retry and failure.wait:
+            message += f" It asks for a wait of {failure.wait:.0f} s, which passes the timeout."
+        elif attempts > 1:
+            message += f" Gave up after {counted(attempts, 'attempt')}."
+        self._failures_in_a_row += failure.passing
+        if self._provider and failure.status in _HINTS:
+            message += " " + _HINTS[failure.status].format(key=self._provider.key_variable)
+            self._given_up = message
+        elif self._failures_in_a_row >= _GIVING_UP_AFTER:
+            self._given_up = message
+        # Only a function's own exception is kept as the cause: an SDK's may hold a key.
+        raise ProviderError(message) from (None if self._provider else failure.__cause__)

@@ -1,0 +1,150 @@
+"""Recording models' replies, and giving them again."""
+
+import hashlib
+import json
+import os
+import tempfile
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal, Self, get_args
+
+from mcpjig import _files
+from mcpjig._errors import UsageError
+from mcpjig._models import stored
+from mcpjig._models.conversation import Prompt, Reply, UserMessage, declaration, in_plain_json
+from mcpjig._models.errors import NotRecorded
+from mcpjig._models.secrets import Secrets
+from mcpjig._models.settings import Settings
+from mcpjig._models.stored import Entry, Key, Recording
+from mcpjig._protocol.quoting import brief, excerpt, listed
+
+Record = Literal["none", "new", "all"]
+
+_LOCK_SECONDS = 60
+
+
+@dataclass
+class Slot:
+    """The place of one ask among those like it. Without a reply, it awaits a live one."""
+
+    reply: Reply | None = None
+
+
+class Replies:
+    """A file of replies. `record` says which asks go live: none, the new ones, or all.
+
+    With `prune`, a whole run of "all" drops its questions' replies to older tools or settings.
+    """
+
+    def __init__(
+        self, path: str | os.PathLike[str], *, record: Record = "none", prune: bool = False
+    ) -> None:
+        if record not in get_args(Record):
+            raise UsageError(f"record must be none, new or all, not {record!r}.")
+        self.path = Path(path)
+        self.record = record
+        self._prune = prune and record == "all"
+        if record != "none":
+            _files.check_writable(self.path)
+        elif not self.path.exists():
+            raise UsageError(f"There is no file {self.path}. Record the replies first.")
+        self._old = self._read()
+        self._asked = Recording()
+        self._slots: dict[Key, list[Slot]] = defaultdict(list)
+        self._secrets = Secrets()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        """Also after a failure: the replies were paid for."""
+        self._prune = self._prune and kind is None
+        self.save()
+
+    def slot(self, model: str, prompt: Prompt, settings: Settings) -> Slot:
+        """The nth ask of a prompt gets its nth reply, in whatever order the replies came."""
+        tools = [declaration(tool, "inputSchema") for tool in prompt.tools]
+        key = Key(
+            model=model,
+            messages=_digest([prompt.system, *map(in_plain_json, prompt.messages)]),
+            tools=_digest(tools),
+            settings=_digest([settings.max_output_tokens, settings.options]),
+        )
+        if key.tools not in self._asked.tools:
+            self._asked.tools[key.tools] = {str(tool.get("name")): _digest(tool) for tool in tools}
+        if key not in self._asked.entries:
+            first = next((m.text for m in prompt.messages if isinstance(m, UserMessage)), "")
+            turn = 1 + sum(isinstance(message, Reply) for message in prompt.messages)
+            self._asked.entries[key] = Entry(excerpt(self._secrets.out_of_text(first)), turn)
+        known = self._old.entries.get(key) if self.record != "all" else None
+        index = len(self._slots[key])
+        slot = Slot(known.replies[index] if known and index < len(known.replies) else None)
+        if slot.reply is None and self.record == "none":
+            user = brief(self._asked.entries[key].user, 60)
+            raise NotRecorded(
+                f"{self.path} has no reply of {model} to {user}: {self._why_missing(key)}. "
+                "Record the replies again."
+            )
+        self._slots[key].append(slot)
+        return slot
+
+    def save(self) -> None:
+        """Add to what the file holds by now, which another process may have changed."""
+        slots = [slot for row in self._slots.values() for slot in row]
+        if all(slot.reply is None or slot.reply.replayed for slot in slots):
+            return
+        from filelock import FileLock
+
+        # Not beside the file, where it would be committed.
+        lock = Path(tempfile.gettempdir(), f"mcpjig-{_digest(str(self.path.resolve()))}.lock")
+        with FileLock(lock, timeout=_LOCK_SECONDS):
+            recording = self._read()
+            if self._prune and all(slot.reply for slot in slots):
+                asked = {(key.model, entry.user) for key, entry in self._asked.entries.items()}
+                kept = recording.entries.items()
+                recording.entries = {k: e for k, e in kept if (k.model, e.user) not in asked}
+            for key, row in self._slots.items():
+                replies = [slot.reply for slot in row if slot.reply]
+                older = recording.entries[key].replies if key in recording.entries else ()
+                if replies:
+                    entry = self._asked.entries[key]
+                    recording.entries[key] = replace(
+                        entry, replies=(*replies, *older[len(replies) :])
+                    )
+            recording.tools |= self._asked.tools
+            _files.write_text(self.path, stored.text_of(recording))
+
+    def _read(self) -> Recording:
+        return stored.load(self.path) if self.path.exists() else Recording()
+
+    def _why_missing(self, key: Key) -> str:
+        if known := self._old.entries.get(key):
+            return f"it holds only {len(known.replies)} of the repeats"
+        ours = {
+            other: entry for other, entry in self._old.entries.items() if other.model == key.model
+        }
+        if not ours:
+            models = sorted({excerpt(other.model) for other in self._old.entries})
+            return f"it holds replies of {listed(models) or 'no model'}"
+        alike = [other for other in ours if other.messages == key.messages]
+        if any(other.tools == key.tools for other in alike):
+            return "the options or the limit on output have changed"
+        if alike:
+            now = self._asked.tools[key.tools]
+            changed = min((_changed(self._old.tools.get(o.tools, {}), now) for o in alike), key=len)
+            return f"the tools have changed ({listed(changed) or 'their order'})"
+        asked = self._asked.entries[key]
+        if asked.turn > 1:
+            return f"what the tools gave before turn {asked.turn} has changed"
+        if any(entry.user == asked.user for entry in ours.values()):
+            return "the system prompt or the rest of the conversation has changed"
+        return "that was not asked when it was recorded"
+
+
+def _changed(old: dict[str, str], new: dict[str, str]) -> list[str]:
+    return [excerpt(name) for name in old | new if old.get(name) != new.get(name)]
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]

@@ -1,0 +1,42 @@
+"""Keeping keys out of what a model or its provider says."""
+
+import os
+from dataclasses import replace
+from typing import Any
+
+from mcpjig._models import providers
+from mcpjig._models.conversation import Reply, ToolCall
+from mcpjig._transcript.redaction import MASK, Redactor, secrets_in, secrets_in_url
+
+# A stand-in such as "ollama" or "lm-studio" is an ordinary word, and a reply may need it.
+_SHORTEST_KEY = 12
+
+
+class Secrets:
+    def __init__(self, base_url: str | None = None) -> None:
+        keys = providers.keys()
+        self._keys = [key for key in keys if len(key) >= _SHORTEST_KEY]
+        self._redactor = Redactor()
+        self._redactor.learn([*keys, *secrets_in(os.environ), *secrets_in_url(base_url or "")])
+
+    def out_of_text(self, text: str) -> str:
+        """For text that is only shown."""
+        return self._redactor.text(text)
+
+    def out_of_reply(self, reply: Reply) -> Reply:
+        """Only the providers' keys: any other change could alter how the reply is scored."""
+        if not self._keys:
+            return reply
+        calls = tuple(ToolCall(**self._masked(vars(call))) for call in reply.calls)
+        text, native = self._masked([reply.text, reply.native])
+        return replace(reply, text=text, calls=calls, native=native)
+
+    def _masked(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {self._masked(key): self._masked(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._masked(item) for item in value]
+        if isinstance(value, str):
+            for key in self._keys:
+                value = value.replace(key, MASK)
+        return value
