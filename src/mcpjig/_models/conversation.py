@@ -27,7 +27,7 @@ class ToolCall:
         """`arguments` is JSON text or a value. Nothing at all means no arguments."""
         if arguments is None or (isinstance(arguments, str) and not arguments.strip()):
             return cls(name, {}, id)
-        text = arguments if isinstance(arguments, str) else _json_text(arguments)
+        text = arguments if isinstance(arguments, str) else json_text(arguments)
         value, flaws = decode(text.encode(errors="backslashreplace"))
         if isinstance(value, dict) and all(flaw.kind == "duplicate" for flaw in flaws):
             return cls(name, value, id)
@@ -52,8 +52,8 @@ class Reply:
     cost: float | None = None
     """US dollars, or None if unknown. For a replayed reply, what it would cost live."""
     replayed: bool = field(default=False, compare=False)
-    native: Any = field(default=None, compare=False, repr=False)
-    """The turn as its provider gave it, with any thinking and signatures, to be sent back."""
+    native: Object = field(default_factory=dict, compare=False, repr=False)
+    """Under its provider's name, the turn as it came, to be sent back with its signatures."""
 
     @property
     def spend(self) -> Spend:
@@ -96,5 +96,21 @@ def declaration(tool: Object, schema_key: str) -> Object:
     return {key: value for key, value in shown.items() if value is not None}
 
 
-def _json_text(value: Any) -> str:
+def in_plain_json(message: Message) -> Object:
+    """What a message says, whoever the provider is."""
+    match message:
+        case UserMessage():
+            return {"user": message.text}
+        case ToolOutput():
+            kind = "error" if message.is_error else "output"
+            return {"tool": message.call.name, kind: message.text}
+    calls = [{"name": call.name} | _without_blanks(vars(call)) for call in message.calls]
+    return _without_blanks({"text": message.text, "calls": calls})
+
+
+def json_text(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, default=repr)
+
+
+def _without_blanks(members: Object) -> Object:
+    return {key: value for key, value in members.items() if value}
