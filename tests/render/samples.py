@@ -1,6 +1,6 @@
 """Reports like those of real runs, and one in which every text is hostile."""
 
-from mcpjig._report.model import Case, Finding, Report, Table
+from mcpjig._report.model import Case, Chart, Finding, Report, Series, Table
 
 SPEC = "https://modelcontextprotocol.io/specification/2025-11-25"
 OLD, NEW = "2025-11-25", "2026-07-28"
@@ -167,6 +167,14 @@ SLOW = Report(
         Case(name="p99 under 5 ms", status="failed", reason="It was 12.35 ms."),
     ),
     measurements={"calls": 20000, "errors": 0, "calls_per_s": 4123.7, "p99_ms": 12.3456},
+    charts=(
+        Chart(
+            title="Throughput",
+            kind="timeline",
+            x_label="seconds",
+            series=(Series(name="calls a second", x=(1, 2, 4), y=(4000, 0, 2000.5)),),
+        ),
+    ),
     tables=(
         Table(
             title="Calls",
@@ -235,5 +243,13 @@ def saying(text):
         findings=tuple(findings),
         measurements={text: 1.5},
         summary={text: text},
+        charts=(
+            Chart(
+                title=text,
+                kind="distribution",
+                x_label=text,
+                series=(Series(name=text, x=(1, 2), y=(3, 4)),),
+            ),
+        ),
         tables=(Table(title=text, columns=(text, text), rows=((text, text), (text,))),),
     )

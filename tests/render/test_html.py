@@ -1,13 +1,17 @@
 import base64
 import hashlib
 import re
+from dataclasses import replace
 from html import escape
 from html.parser import HTMLParser
 
 import pytest
-from render.samples import BROKEN, CROWDED, HOSTILE_TEXTS, OUTPUT_SCHEMA, saying
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from render.samples import BROKEN, CROWDED, HOSTILE_TEXTS, OUTPUT_SCHEMA, SLOW, saying
 
 from mcpjig._render.formats import render
+from mcpjig._report.model import Chart, Series
 
 
 class Page(HTMLParser):
@@ -52,3 +56,18 @@ def test_cases_link_to_their_findings():
 @pytest.mark.parametrize("text", HOSTILE_TEXTS)
 def test_hostile_text_adds_no_element_or_attribute(text):
     assert Page(saying(text)).tags == Page(saying("harmless")).tags
+
+
+def test_a_chart_draws_its_points_to_scale():
+    (points,) = Page(SLOW).values("points")
+    (x1, top), (x2, bottom), (x4, middle) = (map(float, it.split(",")) for it in points.split())
+    assert x4 - x2 == pytest.approx(2 * (x2 - x1), abs=0.3)
+    assert top < middle == pytest.approx((top + bottom) / 2, abs=0.3)
+
+
+@settings(derandomize=True, deadline=None, max_examples=150, database=None)
+@given(st.sampled_from(["timeline", "distribution"]), *[st.lists(st.floats(), max_size=4)] * 2)
+def test_a_stored_chart_may_hold_any_numbers(kind, x, y):
+    chart = Chart(title="t", kind=kind, x_label="x", series=(Series(name="s", x=x, y=y),))
+    shapes = Page(replace(SLOW, charts=(chart,)))
+    assert not re.search("nan|inf|-", " ".join(shapes.values("d") + shapes.values("points")))

@@ -71,3 +71,11 @@ def test_hostile_text_adds_no_markup(text):
 
     assert shape(saying(text)) == shape(saying("harmless"))
     assert "[[ATTACHMENT|" not in "".join(suite(saying(text)).itertext())
+
+
+def test_a_finding_that_names_its_case_is_shown_there_alone():
+    cases = tuple(Case(name=name, status="failed", rule=OUTPUT_SCHEMA.rule) for name in "ab")
+    findings = (replace(OUTPUT_SCHEMA, case="b"),)
+    text = render(Report(command="eval", cases=cases, findings=findings), "junit")
+    first, second = text.split("<testcase")[1:]
+    assert (OUTPUT_SCHEMA.fix in first, OUTPUT_SCHEMA.fix in second) == (False, True)

@@ -152,3 +152,10 @@ def test_a_damaged_report_is_refused_or_opens_as_the_same_again(data, value):
         assert "/" in str(error)
     else:
         assert to_json(reopened(report)) == to_json(report)
+
+
+def test_a_case_keeps_its_measurements():
+    case = Case(name="a", status="passed", measurements={"rate": 0.5, "cost": math.inf})
+    report = Report(command="eval", cases=(case,))
+    assert to_json(report)["cases"][0]["measurements"] == {"rate": 0.5, "cost": None}
+    assert reopened(report).cases[0].measurements["rate"] == 0.5

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from html import escape
 
 from mcpjig._protocol.quoting import counted
-from mcpjig._render import outline
+from mcpjig._render import charts, outline
 from mcpjig._render.stylesheet import STYLESHEET
 from mcpjig._render.text import is_web_link, plain
 from mcpjig._report.model import Case, Finding, Report, Table, at_least
@@ -34,10 +34,11 @@ def render(report: Report) -> str:
         "Measurements": _measurements(report),
     }
     cases = _cases(report.cases, groups, expanded=bool(outline.unexplained_failures(report)))
-    tables = [(_text(table.title), _table(table)) for table in report.tables]
+    figures = [(_text(chart.title), charts.figure(chart)) for chart in report.charts]
+    figures += [(_text(table.title), _table(table)) for table in report.tables]
     body = "\n".join(
         f"<section><h2>{title}</h2>\n{content}\n</section>"
-        for title, content in [*sections.items(), *tables, ("Cases", cases)]
+        for title, content in [*sections.items(), *figures, ("Cases", cases)]
         if content
     )
     return f"""<!DOCTYPE html>

@@ -61,7 +61,9 @@ def described(finding: Finding) -> str:
 
 
 def concerns(finding: Finding, case: Case) -> bool:
-    """Whether the case tests the finding's rule, in a revision where it was found."""
+    """Whether the finding names the case, or the case tests its rule where it was found."""
+    if finding.case:
+        return finding.case == case.name
     if finding.rule != case.rule:
         return False
     return not (case.revision and finding.revisions) or case.revision in finding.revisions

@@ -88,4 +88,15 @@ td { vertical-align: baseline; }
 .grid th { border-top: 0; }
 .grid td { overflow-wrap: break-word; }
 .figure { text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums; }
+
+.series-0 { --tone: var(--blue); }
+.series-1 { --tone: var(--red); }
+.series-2 { --tone: var(--green); }
+.chart { padding: 0.7rem 1rem 0.3rem; }
+.chart figcaption { display: flex; gap: 1.2rem; color: var(--soft); font-size: 0.85rem; }
+.chart figcaption span::before { content: "\\25A0\\A0"; color: var(--tone); }
+.chart text { fill: var(--soft); font-size: 12px; }
+.chart .rule { stroke: var(--line); }
+.chart g { fill: var(--tone); }
+.chart polyline { fill: none; stroke: var(--tone); stroke-width: 2; stroke-linejoin: round; }
 """

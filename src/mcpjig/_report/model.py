@@ -44,6 +44,8 @@ class Finding:
     file: str = ""
     """The subject's source file, relative to the working directory, where it is known."""
     line: int = 0
+    case: str = ""
+    """The name of the one case that it is about, where several share its rule."""
 
     def __str__(self) -> str:
         return f"{self.level} {self.rule} ({self.subject}): {self.message}"
@@ -59,6 +61,7 @@ class Case:
     """Why it was skipped or inconclusive."""
     rule: str = ""
     revision: str = ""
+    measurements: Mapping[str, float] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,6 +71,23 @@ class Table:
     title: str
     columns: tuple[str, ...]
     rows: tuple[tuple[str, ...], ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Series:
+    name: str
+    x: tuple[float, ...]
+    y: tuple[float, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Chart:
+    """A timeline is drawn as lines, and a distribution as bars on a logarithmic axis."""
+
+    title: str
+    kind: Literal["timeline", "distribution"]
+    x_label: str
+    series: tuple[Series, ...]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -82,6 +102,7 @@ class Report:
     summary: Mapping[str, str] = field(default_factory=dict)
     """Labelled lines for people: what was tested, what was not, and why."""
     tables: tuple[Table, ...] = ()
+    charts: tuple[Chart, ...] = ()
     fail_on: Level = "error"
 
     @property

@@ -29,10 +29,7 @@ def to_json(report: Report) -> Object:
         **_without_defaults(report),
         "cases": [_without_defaults(case) for case in report.cases],
         "findings": [_without_defaults(finding) for finding in report.findings],
-        "measurements": {
-            name: value if math.isfinite(value) else None
-            for name, value in report.measurements.items()
-        },
+        "measurements": _finite(report.measurements),
     }
     return {key: strict(value) for key, value in document.items()}
 
@@ -56,13 +53,17 @@ def strict(value: object, depth: int = 0) -> Any:
     return ascii(value)
 
 
+def _finite(measurements: Mapping[str, float]) -> Object:
+    return {name: it if math.isfinite(it) else None for name, it in measurements.items()}
+
+
 def _without_defaults(record: Report | Case | Finding) -> Object:
     defaults = {
         field.name: field.default if field.default_factory is MISSING else field.default_factory()
         for field in fields(record)
     }
     return {
-        name: value
+        name: _finite(value) if name == "measurements" else value
         for name, default in defaults.items()
         if (value := getattr(record, name)) != default
     }
