@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import sys
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
@@ -14,6 +13,7 @@ from mcpjig._protocol.headers import is_token
 from mcpjig._transcript import redaction
 from mcpjig._transcript.events import TransportKind
 from mcpjig._transport import python_server
+from mcpjig._transport.interpreter import interpreter_for
 
 StrPath = str | os.PathLike[str]
 
@@ -38,6 +38,8 @@ class Stdio:
     env: Mapping[str, str] = field(default_factory=dict)
     cwd: StrPath | None = None
     clean_env: bool = False
+    _secrets: tuple[str, ...] = field(default=(), compare=False)
+    """Values to mask that no name gives away."""
 
     def __post_init__(self) -> None:
         words: Any = self.command
@@ -82,6 +84,8 @@ class Http:
     ca_file: StrPath | None = None
     proxy: str | None = None
     legacy_sse: bool | None = None
+    _secrets: tuple[str, ...] = field(default=(), compare=False)
+    """Values to mask that no name gives away."""
 
     def __post_init__(self) -> None:
         for url in (self.url, self.proxy) if self.proxy else (self.url,):
@@ -158,7 +162,7 @@ def python_target(reference: str, transport: str = "stdio", **options: Any) -> T
             return InMemory(python_server.load(reference, Path(options.get("cwd") or "")))
         except python_server.NoServer as error:
             raise UsageError(str(error)) from None
-    command = [sys.executable, python_server.__file__, reference]
+    command = [interpreter_for(source, options.get("cwd")), python_server.__file__, reference]
     if transport == "stdio":
         return Stdio(command, **options)
     process = Stdio([*command, transport, "{port}"], **options)
@@ -202,13 +206,13 @@ def secrets_of(target: Target) -> list[str]:
     match target:
         case Stdio():
             in_command = redaction.secrets_in_command(words_of(target))
-            return in_command + redaction.secrets_in(environment_of(target))
+            return [*target._secrets, *in_command, *redaction.secrets_in(environment_of(target))]
         case Hosted():
             return secrets_of(target.process)
         case Http():
             in_urls = redaction.secrets_in_url(target.url)
             in_urls += redaction.secrets_in_url(target.proxy or "")
-            return in_urls + redaction.secrets_in(headers_of(target))
+            return [*target._secrets, *in_urls, *redaction.secrets_in(headers_of(target))]
         case InMemory():
             return redaction.secrets_in(os.environ)
 
