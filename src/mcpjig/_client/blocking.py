@@ -1,7 +1,7 @@
 """Running the asynchronous core for the library's blocking functions."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
 from mcpjig._errors import UsageError
@@ -9,7 +9,12 @@ from mcpjig._errors import UsageError
 T = TypeVar("T")
 
 
-def run_blocking(name: str, work: Coroutine[Any, Any, T]) -> T:
+def run_blocking(
+    name: str,
+    work: Coroutine[Any, Any, T],
+    *,
+    loop_factory: Callable[[], asyncio.AbstractEventLoop] = asyncio.new_event_loop,
+) -> T:
     """`name` is the public function, for the message that a caller inside a loop gets."""
     try:
         asyncio.get_running_loop()
@@ -22,5 +27,5 @@ def run_blocking(name: str, work: Coroutine[Any, Any, T]) -> T:
             f"Use `await asyncio.to_thread({name}, ...)`."
         )
     # A loop factory keeps the thread's current loop, which a test plugin may own, as it is.
-    with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+    with asyncio.Runner(loop_factory=loop_factory) as runner:
         return runner.run(work)

@@ -225,6 +225,9 @@ class Connection:
         return explained
 
     def _expire(self, outgoing: Outgoing, timeout: float) -> None:
+        if extra := outgoing.extra_time(timeout):
+            outgoing.deadline = self._loop.call_later(extra, self._expire, outgoing, timeout)
+            return
         problem = f"The server did not answer within {timeout:g} s."
         self.abandon(outgoing, "timeout", RequestTimeout(self.describe(problem, outgoing)))
 

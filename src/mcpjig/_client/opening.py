@@ -148,6 +148,8 @@ class _Opener:
     async def _race(self, discovery: Outgoing) -> None:
         patience = min(DISCOVERY_PATIENCE, self._timeout / 2)
         await asyncio.wait([discovery.settled], timeout=patience)
+        while not discovery.settled.done() and (extra := discovery.extra_time(patience)):
+            await asyncio.wait([discovery.settled], timeout=extra)
         if discovery.settled.done():
             return
         self._initialize = initialize = self._offer(self.handshake[-1])
@@ -188,9 +190,10 @@ class _Opener:
 
     def _raise_if_turned_away(self, reply: Reply) -> None:
         if reply.status in (401, 403):
+            name = describe(self._session.target)
+            advice = self._session.advice_on(reply)
             problem = (
-                f"{describe(self._session.target)} wants credentials: it answered with {reply}. "
-                "Give a valid token (Http's token, or --token-env) or header (headers, --header)."
+                f"{name} wants credentials: it answered with {str(reply).rstrip('.')}.{advice}"
             )
         elif reply.status == 407:
             problem = (

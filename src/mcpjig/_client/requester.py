@@ -142,7 +142,7 @@ class Requester:
             flaw = self._shape_flaw(result, method, params) if self.validate else ""
             if not flaw:
                 return result
-        elif self._session_has_ended(reply) or reply.message is None:
+        elif self._session_has_ended(reply) or reply.message is None or reply.sign_in_problem:
             raise self._no_response(reply, label(method, params))
         elif reply.error and not flaw:
             code, message = reply.error.get("code", 0), str(reply.error.get("message"))
@@ -179,7 +179,9 @@ class Requester:
 
     def _no_response(self, reply: Reply, asked: str) -> TransportError | ProtocolError:
         problem = f"{asked} got {reply}, and no JSON-RPC response."
-        if self._session_has_ended(reply):
+        if advice := self.session.advice_on(reply):
+            problem = f"{asked} got {str(reply).rstrip('.')}.{advice}"
+        elif self._session_has_ended(reply):
             problem = f"{asked} got {reply}: the server no longer knows our {SESSION}. Reconnect."
         kind = ProtocolError if reply.status and reply.status < 300 else TransportError
         return kind(self.session.connection.describe(problem))

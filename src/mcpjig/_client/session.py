@@ -126,6 +126,14 @@ class Session:
             if self._host:
                 await self._host.stop()
 
+    def advice_on(self, reply: Reply) -> str:
+        """Sentences to append that say how to get past an HTTP 401 or 403. Otherwise empty."""
+        if reply.status is None or not isinstance(self.target, Http):
+            return ""
+        from mcpjig._transport.credentials import advice_on
+
+        return self.recorder.redactor.text(advice_on(reply, self.target.url))
+
     def deadline(self, timeout: float | None) -> float:
         return self.timeout if timeout is None else checked_timeout(timeout)
 

@@ -14,13 +14,13 @@ from mcpjig._protocol.jsonrpc import object_at
 from mcpjig._protocol.quoting import brief
 from mcpjig._serve import faults
 from mcpjig._serve.faults import Fault
-from mcpjig._serve.peer import Service
+from mcpjig._serve.peer import Guard, Service
 
 FORMAT = 1
 _KEYS = (
     *(kind.key for kind in listings.KINDS),
     *("name", "version", "instructions", "capabilities", "revisions", "state", "faults"),
-    *("lenient", "seed", "token", "page_size", "format", "anchors", "$schema"),
+    *("lenient", "seed", "token", "sign_in", "page_size", "format", "anchors", "$schema"),
 )
 
 
@@ -73,6 +73,8 @@ def apply_settings(root: Node, catalogue: Catalogue, service: Service) -> None:
         service.token = token = root["token"].as_a(str)
         if not token or not (token.isascii() and token.isprintable()) or " " in token:
             raise root["token"].error("must be ASCII text without spaces.")
+    if "sign_in" in root:
+        service.guard = _guard(root["sign_in"], service)
     profile.instructions = root.get("instructions", str) or profile.instructions
     catalogue.page_size = root.count("page_size") or catalogue.page_size
     stage.first_state |= deepcopy(state := root.get("state", dict) or {})
@@ -89,6 +91,17 @@ def apply_introduction(root: Node, catalogue: Catalogue) -> None:
         profile.capabilities = {
             key: declared[key] for key in profile.capabilities if key in declared
         }
+
+
+def _guard(node: Node, service: Service) -> Guard | None:
+    """One with an authorization server of its own, on the mock's port."""
+    if node.value is False:
+        return None
+    if service.token:
+        raise node.error("cannot go with a fixed token. Keep one of them.")
+    from mcpjig._mock.authorization.guard import self_contained
+
+    return self_contained(node, service.on_mistake)
 
 
 def _revisions(root: Node) -> revisions.Span:

@@ -54,6 +54,7 @@ class MockServer(Endpoint):
         lenient: bool | None = None,
         seed: int | None = None,
         token: str | None = None,
+        sign_in: bool | Mapping[str, Any] | None = None,
         page_size: int | None = None,
     ) -> None:
         self.mistakes: list[str] = []
@@ -82,6 +83,7 @@ class MockServer(Endpoint):
         options: Object = {"name": name, "version": version, "instructions": instructions}
         options |= {"capabilities": capabilities, "revisions": revisions, "state": state}
         options |= {"lenient": lenient, "seed": seed, "token": token, "page_size": page_size}
+        options["sign_in"] = sign_in
         given = {key: value for key, value in options.items() if value is not None}
         loading.apply_settings(Node(plain(given)), catalogue, service)
 

@@ -39,9 +39,35 @@ class _Session:
     stream: SessionStream
 
 
-class _Refused(Exception):
+class _Answered(Exception):
+    def __init__(self, response: web.Response) -> None:
+        self.response = response
+
+
+class _Refused(_Answered):
     def __init__(self, status: int, problem: str, extra: dict[str, str] | None = None) -> None:
-        self.response = refusal(status, problem.encode(errors="replace"), extra)
+        super().__init__(refusal(status, problem.encode(errors="replace"), extra))
+
+
+async def listen(handler: web.Server, port: int) -> tuple[asyncio.Server, str]:
+    """On loopback. Also gives the origin."""
+    try:
+        loop = asyncio.get_running_loop()
+        server = await loop.create_server(handler, "127.0.0.1", port, backlog=1024)
+    except OSError as error:
+        why = os.strerror(error.errno or 0)
+        raise UsageError(f"Cannot listen on port {port}: {why}. Choose another.") from None
+    return server, f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+
+
+def foreign_header(request: web.BaseRequest) -> str | None:
+    """What shows that a request comes from a page on another site."""
+    origin = request.headers.get("Origin")
+    if not _LOCAL_HOST.fullmatch(request.headers.get("Host", "")):
+        return "The Host header must name 127.0.0.1 or localhost."
+    if origin is not None and not _LOCAL_ORIGIN.fullmatch(origin):
+        return "The Origin header must name 127.0.0.1 or localhost."
+    return None
 
 
 class HttpListener:
@@ -56,14 +82,8 @@ class HttpListener:
         log = logging.Logger(__name__, logging.WARNING)  # Not registered, so this listener's own.
         log.addFilter(self._is_our_fault)
         self._web = web.Server(self._handle, handler_cancellation=True, access_log=None, logger=log)
-        try:
-            self._server = await asyncio.get_running_loop().create_server(
-                self._web, "127.0.0.1", port, backlog=1024
-            )
-        except OSError as error:
-            why = os.strerror(error.errno or 0)
-            raise UsageError(f"Cannot listen on port {port}: {why}. Choose another.") from None
-        return f"http://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
+        self._server, origin = await listen(self._web, port)
+        return origin
 
     async def close(self) -> None:
         self._server.close()
@@ -94,7 +114,12 @@ class HttpListener:
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
         try:
-            self._admit(request)
+            if problem := foreign_header(request):
+                raise _Refused(403, problem)
+            if (guard := self._service.guard) is None:
+                self._check_token(request)
+            elif (answer := await guard.answer(request)) is not None:
+                return answer
             match request.method, request.path.removesuffix("/"):
                 case "POST", path if path == PATH:
                     return await self._post(request)
@@ -108,15 +133,10 @@ class HttpListener:
                     allowed = "GET" if path == SSE_PATH else "POST"
                     raise _Refused(405, "Method Not Allowed", {"Allow": allowed})
             raise _Refused(404, f"The server is at {PATH}, or for HTTP+SSE at {SSE_PATH}.")
-        except _Refused as refused:
-            return refused.response
+        except _Answered as early:
+            return early.response
 
-    def _admit(self, request: web.BaseRequest) -> None:
-        origin = request.headers.get("Origin")
-        if not _LOCAL_HOST.fullmatch(request.headers.get("Host", "")):
-            raise _Refused(403, "The Host header must name 127.0.0.1 or localhost.")
-        if origin is not None and not _LOCAL_ORIGIN.fullmatch(origin):
-            raise _Refused(403, "The Origin header must name 127.0.0.1 or localhost.")
+    def _check_token(self, request: web.BaseRequest) -> None:
         if (token := self._service.token) is None or request.path.startswith("/.well-known/"):
             return
         scheme, _, given = request.headers.get("Authorization", "").partition(" ")
@@ -145,6 +165,12 @@ class HttpListener:
             if len(body) > MAX_MESSAGE_BYTES:
                 limit = MAX_MESSAGE_BYTES // 2**20
                 raise self._mistake(413, f"A message is over the limit of {limit} MiB.")
+        if guard := self._service.guard:
+            parts = jsonrpc.parts_of(decode(bytes(body)).value)
+            calls = [it for it in parts if jsonrpc.dig(it, "method") == "tools/call"]
+            tools = [str(jsonrpc.dig(call, "params", "name")) for call in calls]
+            if (refused := guard.refusal(request, tools)) is not None:
+                raise _Answered(refused)
         return bytes(body)
 
     # Streamable HTTP

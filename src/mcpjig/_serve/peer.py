@@ -1,14 +1,17 @@
 """One client of a listener, and the service that answers it."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from mcpjig._protocol.jsonrpc import Id, Object, is_id
 from mcpjig._serve.exchange import Exchange, Outlet
 from mcpjig._serve.injection import Faults
 from mcpjig._transcript.events import TransportKind
+
+if TYPE_CHECKING:
+    from aiohttp import web
 
 CANCELLED = "notifications/cancelled"
 LISTEN = "subscriptions/listen"
@@ -20,6 +23,16 @@ class Conversation(Protocol):
     def receive(self, exchange: Exchange) -> None: ...
 
     async def close(self) -> None: ...
+
+
+class Guard(Protocol):
+    """Decides which HTTP requests get in."""
+
+    async def answer(self, request: "web.BaseRequest") -> "web.Response | None":
+        """Its own answer or refusal, before the body is read. None lets the request in."""
+
+    def refusal(self, request: "web.BaseRequest", tools: Sequence[str]) -> "web.Response | None":
+        """The same, once it is known which tools the request calls."""
 
 
 @dataclass(kw_only=True)
@@ -34,6 +47,8 @@ class Service:
     faults: Faults = field(default_factory=Faults)
     token: str | None = None
     """The bearer token that HTTP clients must bring."""
+    guard: Guard | None = None
+    """Demands a sign-in, in place of `token`."""
     max_sessions: int = 1_000
 
 

@@ -1,11 +1,7 @@
 """What both HTTP transports share: requests, redirects, reading bodies, and plain errors."""
 
 import asyncio
-import ipaddress
-import os
-import ssl
-import urllib.request
-import weakref
+import contextlib
 from abc import abstractmethod
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
@@ -14,22 +10,24 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
-from mcpjig._errors import Error, TransportError, UsageError
+from mcpjig._errors import Error, TransportError
 from mcpjig._protocol import headers as mcp_headers
 from mcpjig._protocol.framing import MessageTooLarge, SseEvent, SseParser
 from mcpjig._protocol.limits import MAX_MESSAGE_BYTES
 from mcpjig._protocol.quoting import excerpt
 from mcpjig._transcript.events import HttpRequest, HttpResponse, SseFields, StreamEnd
 from mcpjig._transcript.recorder import Recorder
+from mcpjig._transport.credentials import Credentials
+from mcpjig._transport.network import explain, new_session, proxy_from_environment, tls_of
 from mcpjig._transport.seam import Headers, Outgoing, Receiver, Reply, Transport
 from mcpjig._transport.targets import Http, headers_of
 from mcpjig._version import __version__
 
 MAX_REDIRECTS = 5
 KEPT_BODY_BYTES = 4096
-# Below the five seconds after which uvicorn and Node close an idle connection.
-KEEP_ALIVE = 4.0
 CLOSE_GRACE = 2.0
+# A stored token, its refresh and a wider scope may each be needed in turn.
+MAX_RENEWALS = 3
 
 
 @dataclass(slots=True)
@@ -38,9 +36,11 @@ class Stream:
 
     number: int
     response: aiohttp.ClientResponse
+    sign_in_problem: str = ""
 
     def describe_in(self, reply: Reply) -> None:
         reply.status, reply.headers = self.response.status, self.response.headers
+        reply.sign_in_problem = self.sign_in_problem
 
     @property
     def is_events(self) -> bool:
@@ -48,53 +48,18 @@ class Stream:
         return mcp_headers.media_type(content_type) == mcp_headers.EVENT_STREAM
 
 
-class _Connector(aiohttp.TCPConnector):
-    """Leaves no socket open once it is closed.
-
-    aiohttp forgets a TLS connection that it hangs up on, though the socket stays open until the
-    server acknowledges, which may be after our loop has ended.
-    """
-
-    def __init__(self, tls: ssl.SSLContext | bool) -> None:
-        super().__init__(limit=0, ssl=tls, keepalive_timeout=KEEP_ALIVE)
-        self._used: weakref.WeakSet[asyncio.Transport] = weakref.WeakSet()
-
-    async def connect(self, *args: Any, **kwargs: Any) -> aiohttp.connector.Connection:
-        connection = await super().connect(*args, **kwargs)
-        if connection.transport and connection.transport.get_extra_info("sslcontext"):
-            self._used.add(connection.transport)
-        return connection
-
-    async def close(self, **options: Any) -> None:
-        await super().close(**options)
-        for transport in list(self._used):
-            transport.abort()
-        await asyncio.sleep(0)  # An aborted socket closes on the loop's next turn.
-
-
-def is_loopback(url: str) -> bool:
-    host = URL(url).host or ""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost" or host.endswith(".localhost")
-
-
 class HttpTransport(Transport):
     def __init__(self, target: Http, recorder: Recorder, receiver: Receiver) -> None:
         super().__init__(recorder, receiver)
         self.url = URL(target.url)
-        self._proxy = target.proxy or _proxy_from_environment(target.url)
+        self._proxy = target.proxy or proxy_from_environment(target.url)
         # Sent with every request. A handshake adds to them.
         self._standing_headers = {"User-Agent": f"mcpjig/{__version__}"}
         _override(self._standing_headers, headers_of(target))
         self._posts: dict[Outgoing, asyncio.Task[None]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
-        self._http = aiohttp.ClientSession(
-            connector=_Connector(_tls(target)),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(),  # The connection above sets every deadline.
-        )
+        self._credentials = Credentials(target, recorder.redactor) if target.auth else None
+        self._http = new_session(tls_of(target))
 
     def send(self, outgoing: Outgoing) -> None:
         self._posts[outgoing] = asyncio.create_task(self._run_post(outgoing))
@@ -156,10 +121,45 @@ class HttpTransport(Transport):
 
     async def _send_message(self, url: URL, outgoing: Outgoing, accept: str) -> Stream:
         headers = {"Content-Type": mcp_headers.JSON, "Accept": accept, **outgoing.headers}
-        return await self._request("POST", url, headers, outgoing.raw, outgoing.reply.sent)
+        return await self._request("POST", url, headers, outgoing.reply.sent, outgoing)
 
     async def _request(
-        self, method: str, url: URL, extra: Headers, body: bytes | None = None, carries: int = 0
+        self,
+        method: str,
+        url: URL,
+        extra: Headers,
+        carries: int = 0,
+        outgoing: Outgoing | None = None,
+    ) -> Stream:
+        """Signs in and tries again where it is turned away, unless `extra` says who we are."""
+        credentials, body = self._credentials, outgoing.raw if outgoing else None
+        if credentials is None or "authorization" in map(str.lower, extra):
+            return await self._follow_redirects(method, url, extra, body, carries)
+        clock_stopped = outgoing.clock_stopped if outgoing else contextlib.nullcontext
+        with clock_stopped():
+            header = await credentials.header()
+        renewals = 0
+        while True:
+            signed = {**extra, "Authorization": header}
+            stream = await self._follow_redirects(method, url, signed, body, carries)
+            response = stream.response
+            # To end a session is not worth a sign-in.
+            if method == "DELETE" or not credentials.may_renew(response.status, response.headers):
+                return stream
+            if renewals == MAX_RENEWALS:
+                stream.sign_in_problem = f"It has refused {MAX_RENEWALS} tokens in a row."
+                return stream
+            with clock_stopped():
+                header = await credentials.renew(header, response.headers, again=renewals > 0)
+            if header is None:
+                stream.sign_in_problem = credentials.problem
+                return stream
+            renewals += 1
+            response.release()
+            self._end_body(stream, b"")
+
+    async def _follow_redirects(
+        self, method: str, url: URL, extra: Headers, body: bytes | None, carries: int
     ) -> Stream:
         headers = self._standing_headers.copy()
         _override(headers, extra)
@@ -176,7 +176,7 @@ class HttpTransport(Transport):
                 )
             except (aiohttp.ClientError, OSError, ValueError) as error:
                 self._recorder.add(StreamEnd(number, "broke"))
-                raise TransportError(_explain(error, url)) from None
+                raise TransportError(explain(error, url)) from None
             self._recorder.add(HttpResponse(number, response.status, response.headers))
             # Other redirects turn a POST into a GET, which loses the message.
             followed = (301, 302, 303, 307, 308) if method == "GET" else (307, 308)
@@ -208,7 +208,7 @@ class HttpTransport(Transport):
                     raise MessageTooLarge(body)
         except (aiohttp.ClientError, OSError) as error:
             self._recorder.add(StreamEnd(stream.number, "broke", bytes(body[:KEPT_BODY_BYTES])))
-            raise TransportError(_explain(error, self.url)) from None
+            raise TransportError(explain(error, self.url)) from None
         finally:
             stream.response.release()
         return bytes(body)
@@ -258,43 +258,3 @@ def _override(headers: dict[str, str], extra: Headers) -> None:
         if value is not None:
             headers[name] = value
             spellings[name.lower()] = name
-
-
-def _tls(target: Http) -> ssl.SSLContext | bool:
-    if target.ca_file is None:
-        return True
-    try:
-        return ssl.create_default_context(cafile=os.fspath(target.ca_file))
-    except OSError as error:
-        raise UsageError(f"Cannot read certificates from {target.ca_file}: {error}.") from None
-
-
-def _proxy_from_environment(url: str) -> str | None:
-    parts = URL(url)
-    if is_loopback(url) or urllib.request.proxy_bypass(parts.host or ""):
-        return None
-    return urllib.request.getproxies().get(parts.scheme)
-
-
-def _explain(error: Exception, url: URL) -> str:
-    if isinstance(error, aiohttp.ClientConnectorCertificateError):
-        why = getattr(error.certificate_error, "verify_message", error.certificate_error)
-        return (
-            f"The certificate of {url} is not trusted: {why}. "
-            "For a private authority, give its certificate as ca_file (--ca-file)."
-        )
-    if isinstance(error, aiohttp.ClientSSLError):
-        return f"TLS failed with {url}: {error.os_error}. If it speaks plain HTTP, use http://."
-    if isinstance(error, aiohttp.ClientProxyConnectionError):
-        return f"Cannot reach the proxy at {error.host}:{error.port}."
-    if isinstance(error, aiohttp.ClientHttpProxyError):
-        return f"The proxy refused to connect to {url}: HTTP {error.status}."
-    if isinstance(error, aiohttp.ClientConnectorDNSError):
-        return f"Cannot find the host of {url}. Check its spelling."
-    if isinstance(error, aiohttp.ClientConnectorError):
-        refused = isinstance(error.os_error, ConnectionRefusedError)
-        why = "connection refused" if refused else error.os_error
-        return f"Cannot connect to {url}: {why}. Is the server running, and on this port?"
-    if isinstance(error, aiohttp.ClientResponseError):
-        return f"{url} did not answer in HTTP: {excerpt(error.message)}."
-    return f"The connection to {url} broke ({excerpt(str(error) or type(error).__name__)})."

@@ -8,6 +8,7 @@ from yarl import URL
 from mcpjig._errors import Error, TransportError
 from mcpjig._protocol import headers as mcp_headers
 from mcpjig._protocol.framing import SseEvent
+from mcpjig._transport.credentials import advice_on
 from mcpjig._transport.http import HttpTransport, Stream
 from mcpjig._transport.seam import Outgoing, Reply
 
@@ -19,8 +20,9 @@ class LegacySseTransport(HttpTransport):
         stream = await self._request("GET", self.url, {"Accept": mcp_headers.EVENT_STREAM})
         if stream.response.status != 200 or not stream.is_events:
             body = self._end_body(stream, await self._read_body(stream))
-            reply = Reply(raw=body, status=stream.response.status, headers=stream.response.headers)
-            raise TransportError(f"GET {self.url} got {reply}, not an event stream.")
+            stream.describe_in(reply := Reply(raw=body))
+            advice = advice_on(reply, str(self.url))
+            raise TransportError(f"GET {self.url} got {reply}, not an event stream.{advice}")
         self._recorder.transport = "sse"
         announced: asyncio.Future[bytes] = asyncio.get_running_loop().create_future()
         listener = self._spawn(self._listen(stream, announced))

@@ -1,9 +1,12 @@
 """What a transport and the connection above it know of each other."""
 
 import asyncio
+import contextlib
+import math
 import re
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from http import HTTPStatus
 from typing import Any, Protocol
@@ -35,6 +38,8 @@ class Reply:
     """Why a strict client would not accept the response, as a clause."""
     sent: int = 0
     """The number in the transcript of what was sent."""
+    sign_in_problem: str = ""
+    """Why signing in did not get past an HTTP 401 or 403, in sentences."""
 
     @property
     def result(self) -> Object | None:
@@ -80,6 +85,20 @@ class Outgoing:
     settled: asyncio.Future[None]
     failure: BaseException | None = None
     deadline: asyncio.TimerHandle | None = None
+    _clock_started: float = -math.inf
+
+    @contextlib.contextmanager
+    def clock_stopped(self) -> Iterator[None]:
+        """A sign-in has deadlines of its own, and the server's time starts anew after it."""
+        self._clock_started = math.inf
+        try:
+            yield
+        finally:
+            self._clock_started = time.monotonic()
+
+    def extra_time(self, allowed: float) -> float:
+        """How much longer to wait for the server, when `allowed` seconds have passed."""
+        return max(0, min(allowed, self._clock_started + allowed - time.monotonic()))
 
     @property
     def expects_reply(self) -> bool:

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 from urllib.parse import urlsplit
 
 from mcpjig._errors import UsageError
@@ -14,6 +14,9 @@ from mcpjig._transcript import redaction
 from mcpjig._transcript.events import TransportKind
 from mcpjig._transport import python_server
 from mcpjig._transport.interpreter import interpreter_for
+
+if TYPE_CHECKING:
+    from mcpjig._auth.oauth import OAuth
 
 StrPath = str | os.PathLike[str]
 
@@ -72,8 +75,9 @@ class Launched(Stdio):
 class Http:
     """A server at a URL: Streamable HTTP, or the older HTTP+SSE.
 
-    `token` is sent as a bearer token. `ca_file` holds the certificates to trust in place of the
-    system's. Without `proxy`, the usual environment variables apply, except to loopback.
+    `token` is sent as a bearer token, and `auth` gets one by signing in.
+    `ca_file` holds the certificates to trust in place of the system's.
+    Without `proxy`, the usual environment variables apply, except to loopback.
     `legacy_sse` forces or forbids HTTP+SSE; by default it is tried when Streamable HTTP is refused.
     """
 
@@ -81,6 +85,7 @@ class Http:
     _: KW_ONLY
     headers: Mapping[str, str] = field(default_factory=dict)
     token: str | None = None
+    auth: "OAuth | None" = None
     ca_file: StrPath | None = None
     proxy: str | None = None
     legacy_sse: bool | None = None
@@ -97,6 +102,13 @@ class Http:
         check_headers(headers := headers_of(self))
         if "@" in urlsplit(self.url).netloc and "authorization" in map(str.lower, headers):
             raise UsageError("Give credentials either in the URL or as a token or header.")
+        if self.auth is not None:
+            from mcpjig._auth.oauth import OAuth
+
+            if not isinstance(self.auth, OAuth):
+                raise UsageError("auth takes an OAuth(...). A bearer token goes in token.")
+            if has_fixed_credentials(self):
+                raise UsageError("Either sign in with OAuth or give other credentials, not both.")
 
     def __repr__(self) -> str:
         return f"Http({describe(self)!r})"
@@ -194,6 +206,11 @@ def headers_of(target: Http) -> dict[str, str]:
     return {**target.headers, **bearer}
 
 
+def has_fixed_credentials(target: Http) -> bool:
+    in_url = "@" in urlsplit(target.url).netloc
+    return in_url or "authorization" in map(str.lower, headers_of(target))
+
+
 def check_headers(headers: Mapping[str, str]) -> None:
     for name, value in headers.items():
         if not is_token(name):
@@ -212,7 +229,9 @@ def secrets_of(target: Target) -> list[str]:
         case Http():
             in_urls = redaction.secrets_in_url(target.url)
             in_urls += redaction.secrets_in_url(target.proxy or "")
-            return [*target._secrets, *in_urls, *redaction.secrets_in(headers_of(target))]
+            in_headers = redaction.secrets_in(headers_of(target))
+            signed_in = target.auth._secrets() if target.auth else []
+            return [*target._secrets, *in_urls, *in_headers, *signed_in]
         case InMemory():
             return redaction.secrets_in(os.environ)
 

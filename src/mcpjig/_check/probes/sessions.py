@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 
+from mcpjig._auth.addresses import is_loopback
 from mcpjig._check.probe import probe, wrong
 from mcpjig._check.prober import BOGUS, Prober
 from mcpjig._protocol import headers
@@ -38,8 +39,6 @@ async def origin_unchecked(server: Prober) -> AsyncIterator[Problem]:
     Through DNS rebinding, a site that the user visits can then call its tools. A server that
     checks only Host stops that attack, and gets a warning. Public servers are not judged.
     """
-    from mcpjig._transport.http import is_loopback
-
     target = server.session.target
     assert isinstance(target, Http)
     server.require(is_loopback(target.url), "A public server may accept any origin.")

@@ -1,0 +1,6 @@
+"""Signing in to a server with OAuth, and keeping the tokens.
+
+A token goes only to the server that it was issued for, and a client's secret only to its issuer.
+Every secret is told to a redactor before it is used. A refresh token is read, spent and replaced
+under one lock, and a cancellation waits for that. `oauth` and `challenge` import nothing heavy.
+"""

@@ -1,0 +1,69 @@
+"""Which URLs name one resource, and where metadata lives."""
+
+import ipaddress
+from typing import TypeGuard
+from urllib.parse import unquote, urlsplit
+
+RESOURCE_METADATA = "/.well-known/oauth-protected-resource"
+SERVER_METADATA = "/.well-known/oauth-authorization-server"
+OPENID_METADATA = "/.well-known/openid-configuration"
+
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+
+
+def is_url(url: object) -> TypeGuard[str]:
+    """Whether it is an HTTP URL with no user, and nothing that parsers read differently."""
+    if not isinstance(url, str) or not url.isprintable() or " " in url or "\\" in url:
+        return False
+    try:
+        parts = urlsplit(url)
+        is_plain = parts.port != 0 and "@" not in parts.netloc
+    except ValueError:
+        return False
+    return is_plain and parts.scheme in _DEFAULT_PORTS and bool(parts.hostname)
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost" or host.endswith(".localhost")
+
+
+def origin(url: str) -> str:
+    parts = urlsplit(url)
+    host = f"[{parts.hostname}]" if ":" in (parts.hostname or "") else parts.hostname
+    port = "" if parts.port in (None, _DEFAULT_PORTS[parts.scheme]) else f":{parts.port}"
+    return f"{parts.scheme}://{host}{port}"
+
+
+def canonical(url: str) -> str:
+    """Without a user, a final slash or a query, which may hold a secret."""
+    return origin(url) + _path(url)
+
+
+def covers(resource: str, url: str) -> bool:
+    """Whether a resource is the server at a URL, or a parent of it."""
+    inside = f"{unquote(_path(url))}/".startswith(f"{unquote(_path(resource))}/")
+    return inside and origin(resource) == origin(url)
+
+
+def resource_metadata_urls(server: str) -> list[str]:
+    root = origin(server) + RESOURCE_METADATA
+    return list(dict.fromkeys([root + _path(server), root + urlsplit(server).path, root]))
+
+
+def server_metadata_urls(issuer: str) -> list[str]:
+    root, path = origin(issuer), _path(issuer)
+    inserted = [root + name + path for name in (SERVER_METADATA, OPENID_METADATA)]
+    return list(dict.fromkeys([*inserted, root + path + OPENID_METADATA]))
+
+
+def is_same_issuer(one: str, other: object) -> bool:
+    """They are compared as text, but for the slash that URL types add after a bare host."""
+    return one == other or (not _path(one) and other in (one.rstrip("/"), f"{one}/"))
+
+
+def _path(url: str) -> str:
+    return urlsplit(url).path.rstrip("/")
