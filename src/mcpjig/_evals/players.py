@@ -1,0 +1,76 @@
+"""Who answers a case: a model in our own loop, or whatever else can play an episode."""
+
+from contextlib import AsyncExitStack
+from typing import Protocol
+
+from mcpjig._errors import ProtocolError, RequestTimeout, RpcError, TransportError
+from mcpjig._evals.attempts import Episode
+from mcpjig._evals.offer import Offer
+from mcpjig._evals.queries import Query
+from mcpjig._evals.stage import Stage
+from mcpjig._models.conversation import Message, Prompt, Reply, UserMessage
+from mcpjig._models.errors import NoReply
+from mcpjig._models.model import Model
+
+_UNUSABLE = {
+    "truncated": "reached its limit of output tokens. Raise --max-output-tokens.",
+    "refused": "refused to answer.",
+}
+
+
+class Player(Protocol):
+    name: str
+
+    async def play(self, query: Query, offer: Offer, stage: Stage) -> Episode: ...
+
+
+async def usable_reply(model: Model, prompt: Prompt, replies: list[Reply]) -> Reply:
+    """Raises NoReply unless the reply is whole. Whole or not, it is added to `replies`."""
+    replies.append(reply := await model.ask(prompt))
+    if reply.stop in _UNUSABLE:
+        raise NoReply(f"{model.name} {_UNUSABLE[reply.stop]}")
+    return reply
+
+
+class ModelPlayer:
+    def __init__(self, model: Model) -> None:
+        self.name = model.name
+        self._model = model
+
+    async def play(self, query: Query, offer: Offer, stage: Stage) -> Episode:
+        episode = Episode()
+        messages: list[Message] = [UserMessage(query.user)]
+        try:
+            if query.end_to_end:
+                await self._converse(messages, offer, stage, episode)
+            else:
+                await self._take_turn(messages, offer, episode)
+        except NoReply as error:
+            episode.doubt = str(error)
+        except (TransportError, RequestTimeout, ProtocolError, RpcError) as error:
+            episode.doubt = f"The server failed: {error}"
+        return episode
+
+    async def _converse(
+        self, messages: list[Message], offer: Offer, stage: Stage, episode: Episode
+    ) -> None:
+        async with stage.turn, AsyncExitStack() as closing:
+            client = None
+            for _ in range(offer.plan.max_turns):
+                reply = await self._take_turn(messages, offer, episode)
+                if not reply.calls:
+                    return
+                # Only now, so that a model that fails or calls nothing starts no server.
+                client = client or await closing.enter_async_context(stage.client())
+                for call in reply.calls:
+                    episode.withheld |= {call.name} & stage.withheld
+                    episode.outputs.append(output := await stage.perform(client, call))
+                    messages.append(output)
+
+    async def _take_turn(self, messages: list[Message], offer: Offer, episode: Episode) -> Reply:
+        reply = await usable_reply(self._model, offer.prompt(*messages), episode.replies)
+        messages.append(reply)
+        episode.turns.append(list(reply.calls))
+        if not reply.calls:
+            episode.answer = reply.text
+        return reply

@@ -1,0 +1,155 @@
+"""One run of a suite, from the first look at the server to the report."""
+
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from mcpjig._client.client import Client
+from mcpjig._client.gate import Gate
+from mcpjig._drift.snapshot import Snapshot
+from mcpjig._errors import UsageError
+from mcpjig._evals import outcome, spend_baseline
+from mcpjig._evals.cast import Cast, cast_of
+from mcpjig._evals.offer import Offer, named, older
+from mcpjig._evals.runner import Results, Runner
+from mcpjig._evals.selection import Selection
+from mcpjig._evals.stage import Stage
+from mcpjig._evals.suite import Plan
+from mcpjig._evals.together import together
+from mcpjig._models import providers
+from mcpjig._models.budget import Budget, Caps
+from mcpjig._models.prices import Price
+from mcpjig._models.replies import Record, Replies
+from mcpjig._models.settings import Settings
+from mcpjig._models.spend import Spend
+from mcpjig._protocol.quoting import counted
+from mcpjig._report.model import LEVELS, Level, Report
+from mcpjig._transcript.redaction import Redactor
+from mcpjig._transport.targets import as_target, describe, secrets_of
+
+_SERVER_TIMEOUT = 30
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    plan: Plan
+    target: object
+    snapshot: Snapshot | None = None
+    """In place of the plan's."""
+    agent: str | Sequence[str] | None = None
+    gate: Gate = field(default_factory=Gate)
+    base_url: str | None = None
+    record: Record = "none"
+    caps: Caps = field(default_factory=Caps)
+    prices: Mapping[str, Price] | None = None
+    update_spend_baseline: bool = False
+    fail_on: Level = "error"
+    timeout: float | None = None
+    concurrency: int | None = None
+    retries: int | None = None
+    max_output_tokens: int | None = None
+    on_estimate: Callable[[dict[str, Spend]], None] = lambda _: None
+    """Told before any model is asked live."""
+    on_progress: Callable[[str, str], None] = lambda stage, step: None
+
+    def __post_init__(self) -> None:
+        Settings(**self._settings)
+        if self.fail_on not in LEVELS:
+            raise UsageError(f"fail_on is one of {', '.join(LEVELS)}, not {self.fail_on!r}.")
+        if self.record != "none" and not self.plan.replies:
+            raise UsageError("Name the file to record into, with --replies or in the suite.")
+        if self.update_spend_baseline and not self.plan.spend_baseline:
+            raise UsageError("Name the file to update, with --spend-baseline or in the suite.")
+        if self.agent is not None and self.plan.distractors:
+            raise UsageError(
+                "An agent's command sees only the server, so it cannot be shown the suite's "
+                "distractors. Remove them, and give the agent other servers itself."
+            )
+        if self.agent is not None and (self.snapshot or self.plan.snapshot):
+            raise UsageError("An agent's command cannot be shown a snapshot's definitions.")
+
+    async def estimate(self) -> dict[str, Spend]:
+        """By model, without the reruns of cases that drop. It needs no key."""
+        cast = self._cast(Budget(), None)
+        return self._estimate(cast, await self._survey())
+
+    async def rank(self, method: str) -> Report:
+        from mcpjig._evals import offline
+
+        selection = replace(await self._survey(), stage=None)
+        return self._finished(offline.report_on(selection, method, self.fail_on))
+
+    async def evaluate(self) -> Report:
+        plan, updating = self.plan, self.update_spend_baseline
+        baseline = plan.spend_baseline and spend_baseline.load(
+            plan.spend_baseline, updating=updating
+        )
+        async with AsyncExitStack() as closing:
+            replies = plan.replies and closing.enter_context(
+                Replies(plan.replies, record=self.record, prune=True)
+            )
+            cast = self._cast(Budget(self.caps), replies)
+            await cast.enter(closing)
+            selection = await self._survey()
+            if not replies or self.record != "none":
+                self.on_estimate(self._estimate(cast, selection))
+            runs = await self._play(cast, selection)
+        judge = cast.judge.name if cast.judge else ""
+        report = outcome.report_on(selection, runs, judge, self.fail_on)
+        if plan.spend_baseline and baseline is not None:
+            if updating:
+                report = spend_baseline.updated(plan.spend_baseline, baseline, runs, report)
+            else:
+                report = spend_baseline.compared(baseline, runs, report)
+        return self._finished(report)
+
+    @property
+    def _settings(self) -> dict[str, Any]:
+        names = ("timeout", "concurrency", "retries", "max_output_tokens")
+        return {name: it for name in names if (it := getattr(self, name)) is not None}
+
+    @property
+    def _redactor(self) -> Redactor:
+        redactor = Redactor()
+        redactor.learn([*secrets_of(as_target(self.target)), *providers.keys()])
+        return redactor
+
+    def _cast(self, budget: Budget, replies: Replies | None) -> Cast:
+        shared = {"base_url": self.base_url, "prices": self.prices, "budget": budget}
+        return cast_of(self.plan, self.agent, shared | {"replies": replies} | self._settings)
+
+    async def _survey(self) -> Selection:
+        snapshot = self.snapshot or (self.plan.snapshot and Snapshot.load(self.plan.snapshot))
+        timeout = self.timeout or _SERVER_TIMEOUT
+        async with Client(self.target, timeout=timeout, validate=False) as client:
+            new = Offer(named(await client.list_tools()), client.instructions or "", self.plan)
+        concurrency = Settings(**self._settings).concurrency
+        stage = Stage(self.target, new.own, self.gate, timeout=timeout, concurrency=concurrency)
+        return Selection(new, older(new, snapshot, self._redactor) if snapshot else None, stage)
+
+    def _estimate(self, cast: Cast, selection: Selection) -> dict[str, Spend]:
+        asked = [(query, selection.new) for query in selection.tried]
+        asked += [(query, selection.old) for query in selection.compared if selection.old]
+        return cast.estimate(asked, self.plan.repeats)
+
+    async def _play(self, cast: Cast, selection: Selection) -> list[Results]:
+        assert selection.stage
+        done = itertools.count(1)
+        stage = f"Trying {counted(len(selection.tried), 'case')}"
+        runner = Runner(
+            queries=selection.tried,
+            compared=selection.compared,
+            new=selection.new,
+            old=selection.old,
+            stage=selection.stage,
+            judge=cast.judge,
+            on_attempt=lambda: self.on_progress(stage, f"{counted(next(done), 'attempt')} done"),
+        )
+        self.on_progress(stage, "")
+        return await together(map(runner.run, cast.players))
+
+    def _finished(self, report: Report) -> Report:
+        target = describe(as_target(self.target))
+        return outcome.redacted(replace(report, target=target), self._redactor)

@@ -1,0 +1,62 @@
+"""Which cases can be tried and compared, and what is reported of the others."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from mcpjig._evals import rules
+from mcpjig._evals.offer import Offer, changes
+from mcpjig._evals.queries import NO_TOOL, Query
+from mcpjig._evals.stage import HOW_TO_ALLOW, Stage
+from mcpjig._protocol.quoting import excerpt, listed, suggestion
+from mcpjig._report.model import Case, Finding
+
+
+@dataclass(frozen=True)
+class Selection:
+    new: Offer
+    old: Offer | None
+    stage: Stage | None
+    """None if no case is run end to end, whatever it asks."""
+
+    @cached_property
+    def changes(self) -> dict[str, str]:
+        return changes(self.old, self.new) if self.old else {}
+
+    @cached_property
+    def tried(self) -> list[Query]:
+        return [query for query in self.new.plan.queries if not self.set_aside(query)]
+
+    @cached_property
+    def compared(self) -> list[Query]:
+        """Only choices: the server can no longer run the old tools. And only if anything changed."""
+        if not (self.old and self.changes):
+            return []
+        possible = {*self.old.tools, NO_TOOL}
+        choices = (query for query in self.tried if not query.end_to_end)
+        return [it for it in choices if not it.tools or not possible.isdisjoint(it.tools)]
+
+    def set_aside(self, query: Query) -> Case | None:
+        if unknown := self._unknown(query):
+            reason = f"No tool is called {excerpt(unknown)}."
+            return Case(name=query.name, status="failed", reason=reason, rule=rules.UNKNOWN_TOOL.id)
+        if self.stage and query.end_to_end and (lacking := self.stage.lacks(query)):
+            reason = f"It needs {listed(lacking)}. {HOW_TO_ALLOW}"
+            return Case(name=query.name, status="skipped", reason=reason)
+        return None
+
+    def findings(self) -> Iterator[Finding]:
+        for query in self.new.plan.queries:
+            if unknown := self._unknown(query):
+                hint = suggestion(unknown, self.new.tools)
+                if self.old and unknown in self.old.tools:
+                    hint = f" The snapshot has it.{hint}"
+                yield rules.UNKNOWN_TOOL.finding(
+                    f"The case names {excerpt(unknown)}, which the server does not list.{hint}",
+                    expected=excerpt(unknown),
+                    got=listed(map(excerpt, self.new.tools), 12) or "no tools",
+                    **query.place() | {"subject": f"tool:{unknown}"},
+                )
+
+    def _unknown(self, query: Query) -> str | None:
+        return next((name for name in query.named_tools if name not in self.new.tools), None)

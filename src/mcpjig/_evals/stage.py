@@ -1,0 +1,74 @@
+"""The server as agents meet it: behind the gate, and on a new connection for each attempt."""
+
+import asyncio
+import json
+from collections.abc import Sequence
+
+from mcpjig._client.client import Client
+from mcpjig._client.gate import Gate, is_read_only
+from mcpjig._client.tool_result import ToolResult
+from mcpjig._errors import RpcError
+from mcpjig._evals.queries import Query
+from mcpjig._models.conversation import ToolCall, ToolOutput
+from mcpjig._protocol.jsonrpc import Object, dig
+
+HOW_TO_ALLOW = "--allow TOOL, --allow-read-only or --allow-all lets tools be called."
+_WITHHELD = "This tool may not be called in this test."
+
+
+class Stage:
+    def __init__(
+        self,
+        target: object,
+        tools: Sequence[Object],
+        gate: Gate,
+        *,
+        timeout: float,
+        concurrency: int,
+    ) -> None:
+        self.target = target
+        self.timeout = timeout
+        allowed = gate.allowed(tools)
+        self.allowed = {tool["name"] for tool in allowed}
+        self.withheld = {tool["name"] for tool in tools} - self.allowed
+        self.unmatched = gate.unmatched(tools)
+        # Attempts that write would see each other's changes.
+        self.turn = asyncio.Semaphore(concurrency if all(map(is_read_only, allowed)) else 1)
+
+    def lacks(self, query: Query) -> list[str]:
+        """The withheld tools without which an end-to-end case cannot pass."""
+        needed = [*query.steps, *(query.tools if self.withheld.issuperset(query.tools) else ())]
+        return [name for name in dict.fromkeys(needed) if name in self.withheld]
+
+    def client(self) -> Client:
+        # A model reads what the server sent, even if `check` would find fault with it.
+        return Client(self.target, timeout=self.timeout, validate=False)
+
+    async def perform(self, client: Client, call: ToolCall) -> ToolOutput:
+        """What a host would tell the model. Only an allowed tool reaches the server."""
+        if call.malformed is not None:
+            return ToolOutput(call, "The arguments are not a JSON object.", True)
+        if call.name not in self.allowed:
+            known = call.name in self.withheld
+            return ToolOutput(call, _WITHHELD if known else "This tool is not available.", True)
+        try:
+            result = await client.call_tool(call.name, call.arguments)
+        except RpcError as error:
+            return ToolOutput(call, str(error), True)
+        return ToolOutput(call, _as_text(result), result.is_error)
+
+
+def _as_text(result: ToolResult) -> str:
+    texts = list(map(_block_as_text, result.content))
+    if not result.text and result.structured_content is not None:
+        texts.append(json.dumps(result.structured_content, ensure_ascii=False))
+    return "\n".join(texts)
+
+
+def _block_as_text(block: Object) -> str:
+    for text in (block.get("text"), dig(block, "resource", "text")):
+        if isinstance(text, str):
+            return text
+    about = (block.get("name"), block.get("uri") or dig(block, "resource", "uri"))
+    parts = (block.get("type"), block.get("mimeType"), *about)
+    return f"[{' '.join(str(part) for part in parts if part)}]"

@@ -1,0 +1,79 @@
+"""One test for each suite, since its floor holds for the cases together.
+
+Tests for single cases would also have every xdist worker pay for the whole suite.
+"""
+
+from collections.abc import Iterator
+
+import pytest
+
+from mcpjig._client.blocking import run_blocking
+from mcpjig._client.gate import Gate
+from mcpjig._config.servers import Server
+from mcpjig._errors import UsageError
+from mcpjig._evals.api import as_suite
+from mcpjig._evals.run import Run
+from mcpjig._evals.suite import Suite, overridden
+from mcpjig._models.replies import Record
+from mcpjig._pytest.engine.failing import fail, findings_of, in_words
+from mcpjig._pytest.engine.serving import JigTarget
+from mcpjig._pytest.evals import SUMMARY
+from mcpjig._render.outline import doubts
+from mcpjig._render.text import one_line, plain
+from mcpjig._report.model import Report
+
+
+class SuiteFile(pytest.File):
+    def collect(self) -> Iterator[pytest.Item]:
+        try:
+            suite = Suite.load(self.path)
+        except UsageError as error:
+            raise self.CollectError(plain(str(error))) from None
+        yield item_for(self, "suite", suite)
+
+
+class _SuiteItem(pytest.Function):
+    def reportinfo(self) -> tuple[str, int, str]:
+        return str(self.path), 0, f"eval {self.path.name}::{self.name}"
+
+
+def item_for(parent: pytest.Collector, name: str, suite: object) -> pytest.Item:
+    config, plan = parent.config, as_suite(suite)._plan
+    record: Record = (plan.replies and config.getoption("jig_record", None)) or "none"
+
+    def test(request: pytest.FixtureRequest, jig_target: object) -> None:
+        if not (models := config.getoption("jig_model")) and not plan.models:
+            fail("The suite names no model. List models in it, or give --jig-model.")
+        with in_words():
+            run = Run(
+                plan=overridden(plan, models=models),
+                target=jig_target,
+                gate=_gate_of(jig_target),
+                record=record,
+            )
+            report = run_blocking("evaluate", run.evaluate())
+        _conclude(request.node, report)
+
+    item = _SuiteItem.from_parent(parent, name=name, callobj=test)
+    if plan.server:
+        item.add_marker(pytest.mark.jig_server(plan.server))
+    if not plan.replies or record != "none":
+        item.add_marker(pytest.mark.jig_live)
+    return item
+
+
+def _gate_of(target: object) -> Gate:
+    source = target._source if isinstance(target, JigTarget) else None
+    return source.gate if isinstance(source, Server) else Gate()
+
+
+def _conclude(item: pytest.Item, report: Report) -> None:
+    if report.passed:
+        lines = [*report.summary["Right"].splitlines(), *map(str, report.findings)]
+        lines += [
+            f"skipped {it.name}: {it.reason}" for it in report.cases if it.status == "skipped"
+        ]
+        item.stash[SUMMARY] = "\n".join(f"  {one_line(line)}" for line in lines)
+        return
+    why = report.failures[0].message if report.failures else f"Inconclusive: {doubts(report)[0]}"
+    fail(f"{one_line(why)}\n\n{findings_of(report)}")
