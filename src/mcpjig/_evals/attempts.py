@@ -58,14 +58,14 @@ class Attempt:
 
 class Attempts(list[Attempt]):
     @property
-    def count(self) -> Count:
+    def tally(self) -> Count:
         scored = [attempt for attempt in self if attempt.scored]
         return Count(sum(attempt.miss is None for attempt in scored), len(scored))
 
     @property
     def at_best(self) -> Count:
         """What it would be if every inconclusive attempt had been right."""
-        return self.count + Count(len(self.doubts), len(self.doubts))
+        return self.tally + Count(len(self.doubts), len(self.doubts))
 
     @property
     def doubts(self) -> list[str]:

@@ -71,7 +71,7 @@ def _summary(selection: Selection, runs: Sequence[Results]) -> Iterator[tuple[st
     times = "once" if plan.repeats == 1 else f"{plan.repeats:,} times"
     cases = counted(len(selection.tried), "case")
     yield "Tried", f"{cases}, each {times}, against a floor of {percent(plan.floor)}"
-    rates = {it.player: it.floored.count for it in runs}
+    rates = {it.player: it.floored.tally for it in runs}
     yield "Right", "\n".join(f"{name}: {rate_of(it)}" for name, it in rates.items() if it.total)
     yield "Snapshot", _comparison(selection, runs) if selection.old else ""
 
@@ -112,6 +112,8 @@ def _comparison(selection: Selection, runs: Sequence[Results]) -> str:
                 f"{counted(len(selection.compared), 'case')} dropped and ran {RERUNS} more times "
                 f"on each side, where {len(found.singles):,} dropped again beyond chance."
             )
+        else:
+            lines.append(f"{results.player} was not compared.")
     if rest := len(selection.tried) - len(selection.compared):
         lines.append(f"Not compared: {counted(rest, 'case')}, end to end or for a new tool.")
     return "\n".join(lines)

@@ -3,6 +3,7 @@
 from contextlib import AsyncExitStack
 from typing import Protocol
 
+from mcpjig._client.client import Client
 from mcpjig._errors import ProtocolError, RequestTimeout, RpcError, TransportError
 from mcpjig._evals.attempts import Episode
 from mcpjig._evals.offer import Offer
@@ -20,6 +21,8 @@ _UNUSABLE = {
 
 class Player(Protocol):
     name: str
+    reads_offer: bool
+    """False if it lists the server's tools itself, and so sees no distractor or snapshot."""
 
     async def play(self, query: Query, offer: Offer, stage: Stage) -> Episode: ...
 
@@ -33,6 +36,8 @@ async def usable_reply(model: Model, prompt: Prompt, replies: list[Reply]) -> Re
 
 
 class ModelPlayer:
+    reads_offer = True
+
     def __init__(self, model: Model) -> None:
         self.name = model.name
         self._model = model
@@ -55,7 +60,7 @@ class ModelPlayer:
         self, messages: list[Message], offer: Offer, stage: Stage, episode: Episode
     ) -> None:
         async with stage.turn, AsyncExitStack() as closing:
-            client = None
+            client: Client | None = None
             for _ in range(offer.plan.max_turns):
                 reply = await self._take_turn(messages, offer, episode)
                 if not reply.calls:

@@ -24,7 +24,7 @@ from mcpjig._models.prices import Price
 from mcpjig._models.replies import Record, Replies
 from mcpjig._models.settings import Settings
 from mcpjig._models.spend import Spend
-from mcpjig._protocol.quoting import counted
+from mcpjig._protocol.quoting import brief, counted
 from mcpjig._report.model import LEVELS, Level, Report
 from mcpjig._transcript.redaction import Redactor
 from mcpjig._transport.targets import as_target, describe, secrets_of
@@ -62,13 +62,13 @@ class Run:
             raise UsageError("Name the file to record into, with --replies or in the suite.")
         if self.update_spend_baseline and not self.plan.spend_baseline:
             raise UsageError("Name the file to update, with --spend-baseline or in the suite.")
-        if self.agent is not None and self.plan.distractors:
-            raise UsageError(
-                "An agent's command sees only the server, so it cannot be shown the suite's "
-                "distractors. Remove them, and give the agent other servers itself."
-            )
-        if self.agent is not None and (self.snapshot or self.plan.snapshot):
-            raise UsageError("An agent's command cannot be shown a snapshot's definitions.")
+        others = {distractor.tool["name"] for distractor in self.plan.distractors}
+        for query in self.plan.queries if self.agent is not None else ():
+            if query.tools and others.issuperset(query.tools):
+                raise UsageError(
+                    f"The case {brief(query.name)} expects a distractor, and an agent's command "
+                    "sees only the server."
+                )
 
     async def estimate(self) -> dict[str, Spend]:
         """By model, without the reruns of cases that drop. It needs no key."""
@@ -83,13 +83,12 @@ class Run:
 
     async def evaluate(self) -> Report:
         plan, updating = self.plan, self.update_spend_baseline
-        baseline = plan.spend_baseline and spend_baseline.load(
-            plan.spend_baseline, updating=updating
-        )
+        path = plan.spend_baseline
+        baseline = spend_baseline.load(path, updating=updating) if path else {}
+        replies = Replies(plan.replies, record=self.record, prune=True) if plan.replies else None
         async with AsyncExitStack() as closing:
-            replies = plan.replies and closing.enter_context(
-                Replies(plan.replies, record=self.record, prune=True)
-            )
+            if replies:
+                closing.enter_context(replies)
             cast = self._cast(Budget(self.caps), replies)
             await cast.enter(closing)
             selection = await self._survey()
@@ -98,11 +97,10 @@ class Run:
             runs = await self._play(cast, selection)
         judge = cast.judge.name if cast.judge else ""
         report = outcome.report_on(selection, runs, judge, self.fail_on)
-        if plan.spend_baseline and baseline is not None:
-            if updating:
-                report = spend_baseline.updated(plan.spend_baseline, baseline, runs, report)
-            else:
-                report = spend_baseline.compared(baseline, runs, report)
+        if path and updating:
+            report = spend_baseline.updated(path, baseline, runs, report)
+        elif path:
+            report = spend_baseline.compared(baseline, runs, report)
         return self._finished(report)
 
     @property

@@ -67,9 +67,10 @@ class Runner:
             offer = self.old if side == "old" and self.old else self.new
             attempts = await self._try(player, by_name[name], offer, times)
             results.further[name, side] += attempts
-            return attempts.count
+            return attempts.tally
 
-        counts = {query.name: results.first[query.name].count for query in self.compared}
+        compared = self.compared if player.reads_offer else ()
+        counts = {query.name: results.first[query.name].tally for query in compared}
         if counts := {name: count for name, count in counts.items() if count.total}:
             results.comparison = await regression.compare(counts, sample, repeats)
         return results

@@ -29,7 +29,7 @@ class Selection:
 
     @cached_property
     def compared(self) -> list[Query]:
-        """Only choices: the server can no longer run the old tools. And only if anything changed."""
+        """Only choices, since the server can no longer run the old tools."""
         if not (self.old and self.changes):
             return []
         possible = {*self.old.tools, NO_TOOL}

@@ -11,32 +11,47 @@ from mcpjig._models.spend import Spend, dollars
 from mcpjig._protocol.quoting import excerpt
 from mcpjig._report.model import Table
 
-_MOST_COLUMNS = 8
+_WIDEST = 100
+
+_Picks = dict[tuple[str, ...], Counter[str]]
+"""How often each tool was picked, by the tools that were acceptable."""
+_Grid = list[tuple[str, ...]]
 
 
 def confusion(results: Results, queries: Sequence[Query]) -> Iterator[Table]:
-    """Shown if any pick was wrong. A tool that was never confused with another is left out."""
-    rows: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
+    """Shown if any pick was wrong: whole if it fits a terminal, or else only the confused tools."""
+    whole: _Picks = defaultdict(Counter)
     for query in queries:
         if query.tools:
-            rows[query.tools] += results.first[query.name].picks
-    rows = {tools: picks for tools, picks in rows.items() if picks.keys() - tools}
-    if not rows:
+            whole[query.tools] += results.first[query.name].picks
+    confused = {tools: picks for tools, picks in whole.items() if picks.keys() - tools}
+    if not confused:
         return
-    title = f"Confusion: {results.player}"
-    names = sorted({name for tools, picks in rows.items() for name in (*tools, *picks)}, key=_order)
-    labelled = {" or ".join(map(_label, tools)): rows[tools] for tools in sorted(rows)}
-    if len(names) <= _MOST_COLUMNS:
-        cells = [(it, *(str(picks[name]) for name in names)) for it, picks in labelled.items()]
-        columns = ("Expected \\ picked", *map(_label, names))
-    else:
-        columns = ("Expected", "Picked", "Times")
-        cells = [
-            (expected, _label(name), str(times))
-            for expected, picks in labelled.items()
-            for name, times in picks.most_common()
-        ]
-    yield Table(title=title, columns=columns, rows=tuple(cells))
+    layouts = (_matrix(whole), _matrix(confused))
+    head, *rows = next((it for it in layouts if _width(it) <= _WIDEST), _pairs(confused))
+    yield Table(title=f"Confusion: {results.player}", columns=head, rows=tuple(rows))
+
+
+def _matrix(picks: _Picks) -> _Grid:
+    names = sorted({name for tools, row in picks.items() for name in (*tools, *row)}, key=_order)
+    rows = sorted(picks, key=lambda tools: list(map(_order, tools)))
+    return [
+        ("Expected \\ picked", *map(_label, names)),
+        *((_either(tools), *(str(picks[tools][name]) for name in names)) for tools in rows),
+    ]
+
+
+def _pairs(picks: _Picks) -> _Grid:
+    rows = [
+        (_either(tools), _label(name), str(times))
+        for tools, row in picks.items()
+        for name, times in row.most_common()
+    ]
+    return [("Expected", "Picked", "Times"), *rows]
+
+
+def _width(grid: _Grid) -> int:
+    return sum(max(map(len, column)) + 2 for column in zip(*grid, strict=True))
 
 
 def regressions(
@@ -59,7 +74,7 @@ def regressions(
 
 def costs(results: Results, judge: str) -> Table:
     def row(label: str, scored: Attempts, spend: Spend) -> tuple[str, ...]:
-        right = str(scored.count) if scored.count.total else ""
+        right = str(scored.tally) if scored.tally.total else ""
         tokens = "unknown" if spend.tokens is None else f"{spend.tokens:,}"
         cost = "unknown" if spend.cost is None else dollars(spend.cost)
         return excerpt(label, 80), right, f"{spend.calls:,}", tokens, cost
@@ -79,3 +94,7 @@ def _order(name: str) -> tuple[bool, str]:
 
 def _label(name: str) -> str:
     return "(no tool)" if name == NO_TOOL else excerpt(name, 64) or "(unreadable)"
+
+
+def _either(names: Sequence[str]) -> str:
+    return " or ".join(map(_label, names))

@@ -32,9 +32,12 @@ class Verdicts:
 
     def findings(self) -> Iterator[Finding]:
         if self._is_under_floor:
-            count = self._pool.count
+            count = self._pool.tally
+            apart = sum(query.floor is not None for query in self.queries)
+            rest = f" That leaves out {counted(apart, 'case')} with another floor." if apart else ""
             yield rules.BELOW_FLOOR.finding(
-                f"{self.results.player} was right in {rate_of(count)}, which is under the floor.",
+                f"{self.results.player} was right in {rate_of(count)}, which is under the floor."
+                + rest,
                 expected=f"at least {percent(self.floor)}",
                 got=percent(count.rate),
             )
@@ -67,7 +70,7 @@ class Verdicts:
 
     @cached_property
     def _may_be_under_floor(self) -> bool:
-        return is_under_floor(Count(self._pool.count.right, self._pool.at_best.total), self.floor)
+        return is_under_floor(Count(self._pool.tally.right, self._pool.at_best.total), self.floor)
 
     @property
     def _broad(self) -> Drop | None:
@@ -85,7 +88,7 @@ class Verdicts:
 
     def _status(self, query: Query) -> tuple[Status, str]:
         attempts = self.results.first[query.name]
-        count, finding = attempts.count, self._findings.get(query.name)
+        count, finding = attempts.tally, self._findings.get(query.name)
         right = f"Right in {count} attempts"
         if finding and finding.rule == rules.REGRESSION.id:
             return "failed", f"{right}, and worse than on the snapshot's definitions."
@@ -112,7 +115,7 @@ class Verdicts:
 
     def _miss(self, query: Query) -> Finding | None:
         attempts = self.results.first[query.name]
-        said = f"{self.results.player} was right in {attempts.count} attempts"
+        said = f"{self.results.player} was right in {attempts.tally} attempts"
         said += f" at {brief(query.user, 200)}"
         if missed := [attempt for attempt in attempts if attempt.miss]:
             fails = self._fails(query)
@@ -191,9 +194,9 @@ def figures(scored: Attempts, paid: Attempts) -> dict[str, float]:
     """What is not known is NaN, which a JSON report has as null."""
     spend, unknown = paid.spend + paid.judging, float("nan")
     return {
-        "rate": scored.count.rate,
-        "right": scored.count.right,
-        "scored": scored.count.total,
+        "rate": scored.tally.rate,
+        "right": scored.tally.right,
+        "scored": scored.tally.total,
         "inconclusive": len(paid.doubts),
         "calls": spend.calls,
         "input_tokens": unknown if spend.tokens is None else spend.usage.input,
