@@ -223,7 +223,7 @@ def saying(text):
     findings = [
         Finding(
             **dict.fromkeys(("rule", "subject", "message", "fix", "expected", "got"), text),
-            **dict.fromkeys(("where", "link", "sdk", "file"), text),
+            **dict.fromkeys(("where", "link", "sdk", "file", "reproduce"), text),
             **dict.fromkeys(("other_subjects", "revisions", "evidence"), (text, text)),
             level=level,
             witness={text: [text]},

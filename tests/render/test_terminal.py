@@ -108,3 +108,10 @@ def test_hostile_text_drives_no_terminal_or_runner(text):
 def test_ordinary_colons_are_left_alone():
     message = "Neither ::1 nor ::ffff:127.0.0.1 reached std::net."
     assert message in shown(checked(replace(OUTPUT_SCHEMA, message=message)))
+
+
+def test_each_command_that_reproduces_a_finding_can_be_pasted():
+    commands = [f"mcpjig call --tool t{n} --args '{'x  y ' * 300}'" for n in range(2)]
+    text = shown(checked(*(replace(OUTPUT_SCHEMA, reproduce=it) for it in commands)))
+    assert all(f"Reproduce  {command}\n" in text for command in commands)
+    assert text.count("Fix ") == 1

@@ -106,6 +106,8 @@ def _rule_block(group: Sequence[Finding]) -> str:
 def _fact(label: str, text: str) -> str:
     if label == "See" and is_web_link(text) and len(text) <= _MAX_TEXT:
         return f"<{text}>"
+    if label == "Reproduce":
+        return "<br>".join(map(_code, text.split("\n")[:_MAX_OTHERS]))
     return _code(text) if label in outline.VERBATIM_LABELS else _prose(text)
 
 

@@ -14,7 +14,7 @@ from mcpjig._report.stored import strict
 Row = tuple[str, str]
 
 STATUSES: tuple[Status, ...] = get_args(Status)
-VERBATIM_LABELS = frozenset({"Expected", "Got", "Source", "Witness"})
+VERBATIM_LABELS = frozenset({"Expected", "Got", "Reproduce", "Source", "Witness"})
 """The facts that hold data, where the others hold prose."""
 
 # A number with its unit or interval, such as `$0.12`, `4/5`, `1.2 ms` or `80% (71-88%)`.
@@ -47,6 +47,7 @@ def facts(finding: Finding, *, subjects: int = 5) -> list[Row]:
         "Witness": "" if witness is None else json.dumps(strict(witness), ensure_ascii=False),
         "Also in": listed(finding.other_subjects, subjects),
         "Seen": f"{times} {revisions}".strip(),
+        "Reproduce": finding.reproduce,
         "SDK": finding.sdk,
         "Fix": finding.fix,
         "See": finding.link,
@@ -61,9 +62,11 @@ def described(finding: Finding) -> str:
 
 
 def concerns(finding: Finding, case: Case) -> bool:
-    """Whether the finding names the case, or the case tests its rule where it was found."""
+    """Whether the finding names the case, or the case tests its subject or its rule."""
     if finding.case:
         return finding.case == case.name
+    if not case.rule:
+        return case.name in (finding.subject, *finding.other_subjects)
     if finding.rule != case.rule:
         return False
     return not (case.revision and finding.revisions) or case.revision in finding.revisions

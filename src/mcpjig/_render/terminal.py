@@ -24,6 +24,8 @@ _COLOURS = {
     "inconclusive": "yellow",
 }
 _FACT_COLUMN = len("Expected")
+_SHARED_LABELS = ("SDK", "Fix", "See")
+_PASTED_LABEL = "Reproduce"
 _MAX_LABEL = 24
 _MIN_TEXT_WIDTH = 20
 
@@ -105,8 +107,13 @@ def _finding_blocks(report: Report, width: int, verbose: bool) -> list[list[str]
 
 def _rule_block(group: Sequence[Finding], width: int) -> list[str]:
     first, *others = group
-    facts = [(label, clipped(text, _MAX_FACT)) for label, text in outline.facts(first)]
-    lines = _finding(first, facts, width)
+    lines = _finding(first, _short_facts(first), width)
+    # One that can be reproduced is a bug of its own.
+    for finding in (it for it in others if it.reproduce):
+        told = {row for row in outline.facts(first) if row[0] in _SHARED_LABELS}
+        facts = [row for row in _short_facts(finding) if row not in told]
+        lines += ["", *_finding(finding, facts, width)]
+    others = [finding for finding in others if not finding.reproduce]
     if others:
         lines.append(style(f"  {len(others):,} more of this rule:", bold=True))
     for finding in others[:_MAX_OTHERS]:
@@ -116,13 +123,20 @@ def _rule_block(group: Sequence[Finding], width: int) -> list[str]:
     return lines
 
 
+def _short_facts(finding: Finding) -> list[Row]:
+    return [
+        (label, text if label == _PASTED_LABEL else clipped(text, _MAX_FACT))
+        for label, text in outline.facts(finding)
+    ]
+
+
 def _verbose_rule_block(group: Sequence[Finding], width: int) -> list[str]:
     lines: list[str] = []
     told: set[Row] = set()
     for finding in group:
         facts = outline.facts(finding, subjects=len(finding.other_subjects))
         lines += ["", *_finding(finding, [row for row in facts if row not in told], width)]
-        told = {row for row in facts if row[0] in ("SDK", "Fix", "See")}
+        told = {row for row in facts if row[0] in _SHARED_LABELS}
         if finding.evidence:
             lines.append(style("    Evidence", bold=True))
             lines += [style(f"      {one_line(line)}", dim=True) for line in finding.evidence]
@@ -133,7 +147,7 @@ def _finding(finding: Finding, facts: Sequence[Row], width: int) -> list[str]:
     return [
         f"{_title(finding)} ({one_line(clipped(finding.subject, _MAX_FACT))})",
         *(f"  {line}".rstrip() for line in _wrapped(finding.message, width - 2)),
-        *_table(facts, width, indent=4, column=_FACT_COLUMN),
+        *_table(facts, width, indent=4, column=max(_FACT_COLUMN, *(len(it) for it, _ in facts), 0)),
     ]
 
 
@@ -180,7 +194,8 @@ def _table(rows: Sequence[Row], width: int, *, indent: int = 0, column: int = 0)
     margin = indent + column + 2
     lines = []
     for label, (_, text) in zip(labels, rows, strict=True):
-        first, *rest = _wrapped(text, width - margin)
+        pasted = label == _PASTED_LABEL
+        first, *rest = plain(text).split("\n") if pasted else _wrapped(text, width - margin)
         head = " " * indent + style(label, bold=True) + " " * (column - len(label))
         lines += [f"{head}  {first}", *(" " * margin + line for line in rest)]
     return [line.rstrip() for line in lines]

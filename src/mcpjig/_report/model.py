@@ -44,6 +44,8 @@ class Finding:
     file: str = ""
     """The subject's source file, relative to the working directory, where it is known."""
     line: int = 0
+    reproduce: str = ""
+    """Shell lines that show it again."""
     case: str = ""
     """The name of the one case that it is about, where several share its rule."""
 
