@@ -40,6 +40,10 @@ class Host:
         url = f"http://127.0.0.1:{port}{self._target.path}"
         return Http(url, legacy_sse=self._target.legacy_sse)
 
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
     async def ending(self) -> str:
         """How the process ended, or nothing. Its sockets close a moment before we hear of that."""
         await asyncio.wait([self._ending], timeout=SETTLE_GRACE)

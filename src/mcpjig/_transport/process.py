@@ -69,6 +69,11 @@ class Process(asyncio.SubprocessProtocol):
             why = _why_not_started(program, target, error)
             raise TransportError(self._recorder.redactor.text(why)) from None
 
+    @property
+    def pid(self) -> int:
+        assert self._child
+        return self._child.get_pid()
+
     def write(self, data: bytes) -> None:
         if not self._stdin.is_closing():
             self._stdin.write(data)

@@ -1,0 +1,57 @@
+"""Durations in buckets that are 0.8% wide, so that any number of them fits in a few kilobytes."""
+
+import math
+from collections import Counter, defaultdict
+
+_BUCKETS_PER_E = 128
+_SHORTEST = 1e-9
+
+
+class Histogram:
+    __slots__ = ("_counts", "count", "max", "min", "total")
+
+    def __init__(self) -> None:
+        self._counts: defaultdict[int, int] = defaultdict(int)
+        self.count = 0
+        self.total = 0.0
+        self.min = math.inf
+        self.max = 0.0
+
+    def add(self, seconds: float) -> None:
+        self._counts[int(math.log(seconds / _SHORTEST + 1) * _BUCKETS_PER_E)] += 1
+        self.count += 1
+        self.total += seconds
+        if seconds > self.max:
+            self.max = seconds
+        if seconds < self.min:
+            self.min = seconds
+
+    def merge(self, other: "Histogram") -> None:
+        for bucket, count in other._counts.items():
+            self._counts[bucket] += count
+        self.count += other.count
+        self.total += other.total
+        self.min, self.max = min(self.min, other.min), max(self.max, other.max)
+
+    def percentile(self, percent: float) -> float:
+        """The shortest duration that so many percent do not exceed, within 0.4%. NaN if empty."""
+        missing = math.ceil(round(self.count * percent / 100, 6))
+        if 0 < self.count <= missing:
+            return self.max
+        for bucket in sorted(self._counts):
+            if (missing := missing - self._counts[bucket]) <= 0:
+                return min(max(_middle(bucket), self.min), self.max)
+        return math.nan
+
+    def bins(self, most: int) -> list[tuple[float, int]]:
+        """The middle and the count of about so many bins, which are equal on a logarithmic axis."""
+        span = max(self._counts, default=0) - min(self._counts, default=0)
+        width = max(math.ceil(span / most), 2)
+        counts: Counter[int] = Counter()
+        for bucket, count in self._counts.items():
+            counts[bucket // width] += count
+        return [(_middle(n * width + (width - 1) / 2), counts[n]) for n in sorted(counts)]
+
+
+def _middle(bucket: float) -> float:
+    return (math.exp((bucket + 0.5) / _BUCKETS_PER_E) - 1) * _SHORTEST

@@ -1,0 +1,122 @@
+"""The calls to make: where they come from, which of them are allowed, and their order."""
+
+import heapq
+import itertools
+import json
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mcpjig._client.gate import Gate
+from mcpjig._documents.node import Node, plain, shown
+from mcpjig._documents.reading import read_document
+from mcpjig._errors import UsageError
+from mcpjig._protocol import strict_json
+from mcpjig._protocol.jsonrpc import Object
+from mcpjig._protocol.quoting import brief, excerpt, listed, suggestion
+
+FORMAT = 1
+_HEAVIEST = 1e9
+
+Source = str | os.PathLike[str] | Sequence[Mapping[str, Any]]
+
+
+@dataclass(frozen=True)
+class Entry:
+    tool: str
+    arguments: Object
+    weight: float = 1
+
+
+@dataclass(frozen=True)
+class Mix:
+    entries: tuple[Entry, ...]
+    gate: Gate | None = None
+    """Set for a cassette, whose calls nobody has asked for by name."""
+
+    def admitted(self, tools: Sequence[Object]) -> tuple[tuple[Entry, ...], dict[str, str]]:
+        """The entries to call on a server with these tools, and why each other tool is not."""
+        names = [str(tool.get("name")) for tool in tools]
+        unknown = [entry.tool for entry in self.entries if entry.tool not in names]
+        if self.gate is None:
+            if unknown and names:
+                hint = suggestion(unknown[0], names) or f" It has: {excerpt(listed(names, 10))}."
+                raise UsageError(f"The server lists no tool {brief(unknown[0])}.{hint}")
+            return self.entries, {}
+        allowed = {tool["name"] for tool in self.gate.allowed(tools)}
+        withheld = {it.tool: _NOT_ALLOWED for it in self.entries if it.tool not in allowed}
+        withheld |= dict.fromkeys(unknown, "The server does not list the tool.")
+        return tuple(entry for entry in self.entries if entry.tool in allowed), withheld
+
+
+_NOT_ALLOWED = (
+    "The tool was not allowed. Allow calls with --allow-read-only, --allow TOOL or --allow-all."
+)
+
+
+def mix_of(tool: object, arguments: object, source: Source | None, gate: Gate) -> Mix:
+    if (tool is None) == (source is None):
+        raise UsageError("Say what to call: either a tool (--tool NAME) or a mix (--mix FILE).")
+    if source is None:
+        if not isinstance(tool, str):
+            raise UsageError(f"A tool's name is a string, not {tool!r}.")
+        if not isinstance(arguments, Mapping | None):
+            raise UsageError(
+                f'Arguments are an object, such as {{"a": 2}}, not {shown(arguments)}.'
+            )
+        return Mix((_sendable(Entry(tool, plain(arguments or {}))),))
+    if arguments is not None:
+        raise UsageError("Arguments go with a tool. A mix holds its own.")
+    if not isinstance(source, str | os.PathLike):
+        return Mix(_entries(Node({"calls": plain(source)}, title="The mix")))
+    from mcpjig._cassette import stored
+
+    if stored.is_cassette(path := Path(source)):
+        return Mix(_recorded(stored.load(path).calls(), path), gate)
+    return Mix(_entries(read_document(path, "The mix")))
+
+
+def turns(entries: Sequence[Entry]) -> Iterator[int]:
+    """Indexes without end, evenly spread, so that even a short run has the mix's proportions."""
+    return itertools.repeat(0) if len(entries) == 1 else _by_weight(entries)
+
+
+def _by_weight(entries: Sequence[Entry]) -> Iterator[int]:
+    queue = sorted((0.5 / entry.weight, index) for index, entry in enumerate(entries))
+    while True:
+        turn, index = queue[0]
+        yield index
+        heapq.heapreplace(queue, (turn + 1 / entries[index].weight, index))
+
+
+def _entries(root: Node) -> tuple[Entry, ...]:
+    if not isinstance(root.value, dict):
+        raise root.error("must have `calls`: a list, each with a tool, arguments and a weight.")
+    if (number := root.count("format") or FORMAT) > FORMAT:
+        raise root["format"].error(f"is {number}, and this mcpjig reads {FORMAT}. Upgrade mcpjig.")
+    if not (items := root.only(("format", "calls")).items("calls")):
+        raise root.error("has no calls.")
+    return tuple(map(_entry, items))
+
+
+def _entry(item: Node) -> Entry:
+    tool = item.only(("tool", "arguments", "weight")).require("tool")
+    weight = item.value.get("weight", 1)
+    if type(weight) not in (int, float) or not 1 / _HEAVIEST <= weight <= _HEAVIEST:
+        raise item["weight"].error(f"must be a number above 0, not {shown(weight)}.")
+    return _sendable(Entry(tool, item.get("arguments", dict) or {}, weight))
+
+
+def _sendable(entry: Entry) -> Entry:
+    strict_json.encode(entry.arguments)
+    return entry
+
+
+def _recorded(calls: Sequence[tuple[str, Object]], path: Path) -> tuple[Entry, ...]:
+    if not calls:
+        raise UsageError(f"The cassette {path} holds no tool call.")
+    counts = Counter((name, json.dumps(arguments, sort_keys=True)) for name, arguments in calls)
+    return tuple(Entry(name, json.loads(text), count) for (name, text), count in counts.items())

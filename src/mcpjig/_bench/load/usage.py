@@ -1,0 +1,41 @@
+"""The memory and CPU time of the server processes that we started, with their descendants."""
+
+import contextlib
+from collections.abc import Iterable
+
+import psutil
+
+
+class Usage:
+    """Looking for descendants reads every process's entry, so it waits until the load is off."""
+
+    def __init__(self, pids: Iterable[int]) -> None:
+        self.peak_memory = self.memory = 0
+        self._pids = list(pids)
+        self._cpu: dict[psutil.Process, float] = {}
+        self.survey()
+        self.first_memory = self.memory
+        self._first_cpu = sum(self._cpu.values())
+
+    @property
+    def cpu(self) -> float:
+        """Seconds since the first look."""
+        return sum(self._cpu.values()) - self._first_cpu
+
+    def survey(self) -> None:
+        for pid in self._pids:
+            with contextlib.suppress(psutil.Error):
+                root = psutil.Process(pid)
+                for process in (root, *root.children(recursive=True)):
+                    self._cpu.setdefault(process, 0.0)
+        self.sample()
+
+    def sample(self) -> None:
+        memory = 0
+        for process in self._cpu:
+            with contextlib.suppress(psutil.Error):
+                memory += process.memory_info().rss
+                # With the time of children that have ended, for a server that runs commands.
+                self._cpu[process] = sum(process.cpu_times()[:4])
+        self.memory = memory or self.memory
+        self.peak_memory = max(self.peak_memory, memory)

@@ -1,0 +1,98 @@
+"""Judging a load run: its cases and findings."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from mcpjig._bench.figures import duration, rounded
+from mcpjig._bench.load import rules
+from mcpjig._bench.load.run import Run
+from mcpjig._bench.load.thresholds import Threshold
+from mcpjig._protocol.quoting import counted, excerpt
+from mcpjig._report.model import Case, Finding, Level, at_least
+from mcpjig._transport.targets import InMemory
+
+SATURATED_CPU_PERCENT = 90
+# Sending is late if its 99th percentile is over this, and over a fifth of the latency's.
+LATE_SENDING = 0.01
+# A generator's share of the CPU says little over less time than this.
+_SHORTEST_RUN = 0.2
+
+
+def judge(
+    run: Run, measurements: Mapping[str, float], thresholds: Sequence[Threshold], fail_on: Level
+) -> tuple[list[Case], list[Finding]]:
+    cases = [
+        Case(name=f"calls of tool:{tool}", status="skipped", reason=why)
+        for tool, why in run.withheld.items()
+    ]
+    findings = []
+    if run.ledger.lost:
+        findings.append(rules.SERVER_LOST.finding(run.ledger.lost))
+        cases.append(Case(name="whole run", status="failed", rule=rules.SERVER_LOST.id))
+    elif run.interrupted or run.obstacle:
+        reason = run.obstacle or _interruption(run)
+        cases.append(Case(name="whole run", status="inconclusive", reason=reason))
+    if not run.ledger.latency.count:
+        return cases, findings
+
+    tolerant = any(threshold.name == "errors" for threshold in thresholds)
+    for tool in run.ledger.by_tool:
+        name = f"calls of tool:{tool}"
+        found = [replace(it, case=name) for it in _failed_calls(run, tool)]
+        found = [replace(it, level="warning") for it in found] if tolerant else found
+        failed = any(at_least(it.level, fail_on) for it in found)
+        cases.append(Case(name=name, status="failed" if failed else "passed"))
+        findings += found
+    for threshold in thresholds:
+        value = threshold.value(measurements, run.ledger.latency)
+        if value is None:
+            reason = "It is measured only for a server that mcpjig starts."
+            cases.append(Case(name=threshold.text, status="inconclusive", reason=reason))
+        elif threshold.holds(value):
+            cases.append(Case(name=threshold.text, status="passed"))
+        else:
+            message = f"{threshold.text} was missed: {threshold.name} is {threshold.shown(value)}."
+            findings.append(replace(rules.MISSED_THRESHOLD.finding(message), case=threshold.text))
+            cases.append(Case(name=threshold.text, status="failed"))
+    if signs := " ".join(_signs_of_saturation(run, measurements)):
+        findings.append(rules.SATURATED.finding(signs))
+    return cases, findings
+
+
+def _interruption(run: Run) -> str:
+    waiting = counted(sum(run.ledger.in_flight.values()), "call")
+    return f"Interrupted after {duration(run.ledger.elapsed)}, with {waiting} in flight."
+
+
+def _failed_calls(run: Run, tool: str) -> Iterator[Finding]:
+    assert run.first
+    failures, redactor = run.ledger.failures, run.first.recorder.redactor
+    total = counted(run.ledger.by_tool[tool].count, "call")
+    for (name, kind), count in failures.counts.most_common():
+        if name == tool:
+            detail, entry = failures.examples[name, kind]
+            yield replace(
+                rules.FAILED_CALLS.finding(f"{count:,} of {total} failed: {kind}.", f"tool:{tool}"),
+                got=excerpt(redactor.text(detail), 600),
+                witness=redactor.value(run.entries[entry].arguments),
+            )
+
+
+def _signs_of_saturation(run: Run, measurements: Mapping[str, float]) -> Iterator[str]:
+    ledger = run.ledger
+    if ledger.held_back:
+        yield (
+            f"{counted(ledger.held_back, 'call')} had to wait, since the generator had as many in "
+            "flight as it can. Their latency includes the wait."
+        )
+    if isinstance(run.plan.target, InMemory):
+        return  # The server's work cannot be told from the generator's.
+    busy = measurements["generator_cpu_percent"]
+    if busy > SATURATED_CPU_PERCENT and ledger.elapsed > _SHORTEST_RUN:
+        yield f"The load generator used {rounded(busy)}% of its core, so it set the pace."
+    late = ledger.lateness.percentile(99)
+    if late > max(LATE_SENDING, ledger.latency.percentile(99) / 5):
+        yield (
+            f"The load generator fell behind: it sent 1% of the calls {duration(late)} late or "
+            "more. Their latency includes that."
+        )

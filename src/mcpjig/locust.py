@@ -1,0 +1,121 @@
+"""A Locust user that calls an MCP server, for load from several machines.
+
+Locust patches the whole process when it is imported, so import this only in a locustfile.
+"""
+
+try:
+    # First, since a module that imports ssl before Locust has patched it cannot work.
+    import locust  # type: ignore[import-not-found]
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError("mcpjig.locust needs Locust: install mcpjig[locust].") from error
+
+import functools
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any, TypeVar
+
+from mcpjig._bench.load.link import Link, refuse_remote
+from mcpjig._client.session import checked_timeout
+from mcpjig._client.sync_client import LoopThread
+from mcpjig._client.tool_result import ToolResult
+from mcpjig._errors import Error, RequestTimeout, ToolError, TransportError, UsageError
+from mcpjig._protocol import revisions
+from mcpjig._protocol.jsonrpc import Object
+from mcpjig._protocol.quoting import excerpt
+from mcpjig._transport.targets import as_target
+
+__all__ = ["McpUser"]
+
+T = TypeVar("T")
+
+# Under Locust its thread is a greenlet. asyncio allows one loop in a real thread, so all share it.
+_loop = functools.cache(LoopThread)
+
+
+class McpUser(locust.User):  # type: ignore[misc]
+    """Each user has a session of its own, which it opens at its first call and again if it breaks.
+
+    A failure is counted in Locust's statistics and not raised. An `on_stop` of your own must call
+    this one.
+    """
+
+    abstract = True
+
+    target: object = None
+    """Anything that `Client` takes, such as `Http(url, token=...)`. By default, Locust's host."""
+    revision: str | None = None
+    timeout: float = 30.0
+    remote = False
+    """Whether the host may be one that is not this machine."""
+
+    def __init__(self, environment: Any) -> None:
+        super().__init__(environment)
+        if not (self.target or self.host):
+            raise UsageError("Give the server's URL with --host, or set the user's target.")
+        self._target = as_target(self.target or self.host)
+        self._revisions = (revisions.named(self.revision),) if self.revision else revisions.ALL
+        self._timeout = checked_timeout(self.timeout)
+        self._link: Link | None = None
+        if not self.remote:
+            refuse_remote(self._target, "set remote = True in the user's class")
+
+    def call_tool(self, name: str, arguments: Mapping[str, Any] | None = None) -> ToolResult | None:
+        """The result, also if it is a tool error. None if none came."""
+        return self._ask("tool", name, lambda link: link.call_tool(name, dict(arguments or {})))
+
+    def request(self, method: str, params: Mapping[str, Any] | None = None) -> Object | None:
+        """The result of any other request, such as `resources/read`. None if none came."""
+        return self._ask(
+            "mcp", method, lambda it: it.requester.converse(method, dict(params or {}))
+        )
+
+    def on_stop(self) -> None:
+        link, self._link = self._link, None
+        if link:
+            _loop().run(link.close())
+
+    def _ask(self, kind: str, name: str, ask: Callable[[Link], Awaitable[T]]) -> T | None:
+        link = self._link or self._timed("mcp", "connect", self._connect)
+        return self._timed(kind, name, functools.partial(ask, link)) if link else None
+
+    async def _connect(self) -> Link:
+        link = Link(self._target, timeout=self._timeout)
+        try:
+            await link.prepare(self._revisions)
+        except BaseException:
+            await link.close()
+            raise
+        self._link = link
+        return link
+
+    def _timed(self, kind: str, name: str, work: Callable[[], Awaitable[T]]) -> T | None:
+        async def attempt() -> tuple[T | None, Error | None, float]:
+            began = time.perf_counter()
+            try:
+                return await work(), None, time.perf_counter() - began
+            except UsageError:
+                raise
+            except Error as error:
+                return None, error, time.perf_counter() - began
+
+        result, failure, seconds = _loop().run(attempt())
+        if isinstance(result, ToolResult) and result.is_error:
+            failure = result._error()
+        self.environment.events.request.fire(
+            request_type=kind,
+            name=name,
+            response_time=seconds * 1000,
+            response_length=0,
+            exception=failure and _in_short(failure),
+            context=self.context(),
+        )
+        if isinstance(failure, TransportError):
+            McpUser.on_stop(self)
+        return result
+
+
+def _in_short(failure: Error) -> Error:
+    """Locust keeps a row for each distinct text, so the lines that vary are left out."""
+    if isinstance(failure, ToolError | TransportError | RequestTimeout):
+        return type(failure)(excerpt(str(failure).partition("\n")[0]))
+    return failure
