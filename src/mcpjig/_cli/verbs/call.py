@@ -8,22 +8,33 @@ from mcpjig import _files
 from mcpjig._cli import output
 from mcpjig._cli import target as targets
 from mcpjig._client.client import Client
+from mcpjig._client.session import Session, checked_timeout
 from mcpjig._client.tool_result import ToolResult
 from mcpjig._client.views import Content, LogMessage
 from mcpjig._errors import RpcError, UsageError
+from mcpjig._protocol import revisions
 from mcpjig._protocol.jsonrpc import Object, dig, objects_at
+from mcpjig._protocol.listings import TOOLS
 from mcpjig._protocol.quoting import brief, printable, suggestion
+from mcpjig._transport.targets import Http
 
 
 @click.command("call", cls=targets.TargetCommand, epilog=targets.TARGET_HELP)
 @click.option("--tool", required=True, metavar="NAME", help="The tool to call.")
 @click.option("--args", default="{}", metavar="JSON", help="Its arguments, as a JSON object.")
 @click.option("--json", "as_json", is_flag=True, help="Print the result as it was sent.")
+@click.option("--curl", is_flag=True, help="Print a curl line for the call, and do not make it.")
 @targets.revision_option
 @targets.timeout_option
 @targets.with_target
 def command(
-    aim: targets.Aim, tool: str, args: str, as_json: bool, revision: str | None, timeout: float
+    aim: targets.Aim,
+    tool: str,
+    args: str,
+    as_json: bool,
+    curl: bool,
+    revision: str | None,
+    timeout: float,
 ) -> None:
     """Call one tool and print its result. A tool error exits 1."""
     arguments = _files.parse_json(args, "--args")
@@ -31,8 +42,16 @@ def command(
         raise UsageError(
             f'--args must be a JSON object, such as {{"a": 2}}, not {brief(arguments)}.'
         )
+    target = aim.server().target()
+    if curl:
+        if as_json:
+            raise UsageError("--curl makes no call, so there is no result for --json to print.")
+        wanted = (revisions.named(revision),) if revision else revisions.ALL
+        session = Session(target, timeout=checked_timeout(timeout))
+        asyncio.run(_show_curl(session, wanted, tool, arguments))
+        return
     client = Client(
-        aim.server().target(),
+        target,
         revision=revision,
         timeout=timeout,
         log_handler=_show_log,
@@ -59,10 +78,39 @@ async def _call(client: Client, tool: str, arguments: Object) -> ToolResult:
         return await client.call_tool(tool, arguments)
 
 
+async def _show_curl(
+    session: Session, wanted: revisions.Span, name: str, arguments: Object
+) -> None:
+    """The server is asked only for its era and the tool's definition, which decide the headers."""
+    from mcpjig._inspector.exports import curl
+
+    if isinstance(session.target, Http):
+        await session.open(wanted)
+    try:
+        if session.recorder.transport != "http":
+            proxy = curl.proxying(session.target)
+            raise UsageError(f"curl needs a Streamable HTTP URL. {proxy} gives this server one.")
+        tools = (await session.walk(TOOLS)).items
+    finally:
+        await session.close()
+    tool = next((it for it in tools if it.get("name") == name), None)
+    params = {"name": name, "arguments": arguments}
+    export = curl.export(session, "tools/call", params, tool=tool)
+    click.echo(export.text)
+    if tool is None:
+        output.remark(_unlisted(name, [str(it.get("name")) for it in tools]))
+    for note in export.notes:
+        output.remark(note)
+
+
 def _hint(client: Client, tool: str) -> str:
     pages = client.transcript.responses("tools/list")
     names = [str(it.get("name")) for page in pages for it in objects_at(page, "result", "tools")]
-    return "" if tool in names else f"\nThe server lists no tool {tool}.{suggestion(tool, names)}"
+    return "" if tool in names else f"\n{_unlisted(tool, names)}"
+
+
+def _unlisted(tool: str, names: list[str]) -> str:
+    return f"The server lists no tool {tool}.{suggestion(tool, names)}"
 
 
 def _as_text(result: ToolResult) -> str:

@@ -1,0 +1,168 @@
+"""What the page can ask for. Each action takes the members of a JSON object, and gives one."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import asdict
+from typing import Any, TypeVar
+
+from mcpjig import _files
+from mcpjig._errors import UsageError
+from mcpjig._inspector.exports import curl, pytest_file
+from mcpjig._inspector.exports.export import Export
+from mcpjig._inspector.runs import METHODS
+from mcpjig._inspector.visit import Visit
+from mcpjig._protocol import revisions
+from mcpjig._protocol.jsonrpc import Object, dig, kind_of, object_at
+from mcpjig._protocol.quoting import brief
+from mcpjig._schema.validation import Schema
+from mcpjig._transcript.events import Message
+from mcpjig._transcript.transcript import Transcript
+
+T = TypeVar("T")
+
+
+class Given:
+    """A request's members, by the type that each must have."""
+
+    def __init__(self, members: Object) -> None:
+        self._members = members
+
+    def __contains__(self, name: str) -> bool:
+        return self._members.get(name) is not None
+
+    def get(self, name: str, kind: type[T]) -> T:
+        if type(value := self._members.get(name)) is not kind:
+            raise UsageError(f"{name} must be of type {kind.__name__}, not {brief(value)}.")
+        return value
+
+    def flag(self, name: str) -> bool:
+        return name in self and self.get(name, bool)
+
+    def one_of(self, name: str, *choices: str) -> Any:
+        if (value := self.get(name, str)) not in choices:
+            raise UsageError(f"{name} must be one of {', '.join(choices)}, not {brief(value)}.")
+        return value
+
+    def json(self, name: str) -> Object:
+        """An object that travels as its text, since a browser would round its large integers."""
+        value = _files.parse_json(self.get(name, str), "JSON")
+        if not isinstance(value, dict):
+            raise UsageError(f'Give a JSON object, such as {{"a": 2}}, not {brief(value)}.')
+        return value
+
+
+async def connect(visit: Visit, given: Given) -> Object:
+    revision = revisions.named(given.get("revision", str)) if "revision" in given else None
+    await visit.connect(revision)
+    return {}
+
+
+async def run(visit: Visit, given: Given) -> Object:
+    started = visit.start(
+        given.one_of("kind", *METHODS),
+        given.get("name", str),
+        given.json("arguments"),
+        item=given.get("item", str),
+        confirmed=given.flag("confirmed"),
+    )
+    return {"run": started.number}
+
+
+async def cancel(visit: Visit, given: Given) -> Object:
+    visit.run_numbered(given.get("run", int)).task.cancel()
+    return {}
+
+
+async def answer(visit: Visit, given: Given) -> Object:
+    action = given.one_of("action", "accept", "decline", "cancel")
+    content = given.json("content") if "content" in given else None
+    visit.questions.answer(given.get("question", int), action, content)
+    return {}
+
+
+async def validate(_: Visit, given: Given) -> Object:
+    problems = [
+        {"path": path, "message": mismatch.message, "missing": mismatch.keyword == "required"}
+        for mismatch in Schema(given.json("schema")).mismatches(given.json("value"))
+        for path in [(*mismatch.path, name) for name in mismatch.members] or [mismatch.path]
+    ]
+    return {"problems": problems}
+
+
+async def complete(visit: Visit, given: Given) -> Object:
+    result = await visit.ready_link().requester.request("completion/complete", given.json("params"))
+    return {"values": dig(result, "completion", "values")}
+
+
+async def event(visit: Visit, given: Given) -> Object:
+    return visit.record_of(given.get("connection", int)).timeline.detail(given.get("event", int))
+
+
+async def findings(visit: Visit, given: Given) -> Object:
+    verdicts = visit.record_of(given.get("connection", int)).verdicts
+    if "run" in given:
+        return {"findings": verdicts.on_run(visit.run_numbered(given.get("run", int)))}
+    if "event" in given:
+        return {"findings": verdicts.on_event(given.get("event", int))}
+    return {"findings": verdicts.on_definition(given.get("subject", str))}
+
+
+async def start_check(visit: Visit, given: Given) -> Object:
+    visit.checking.start(
+        read_only=given.flag("readOnly"), every_revision=given.flag("everyRevision")
+    )
+    return {}
+
+
+async def stop_check(visit: Visit, _: Given) -> Object:
+    await visit.checking.stop()
+    return {}
+
+
+async def export_test(visit: Visit, given: Given) -> Object:
+    chosen = visit.run_numbered(given.get("run", int))
+    return asdict(pytest_file.export(chosen, visit.server, visit.config))
+
+
+async def export_curl(visit: Visit, given: Given) -> Object:
+    if "run" in given:
+        chosen = visit.run_numbered(given.get("run", int))
+        link, method, params, asks = chosen.link, chosen.method, chosen.params, bool(chosen.answers)
+    else:
+        record = visit.record_of(given.get("connection", int))
+        sent = record.timeline.event(given.get("event", int))
+        request = (
+            sent.decoded.value if isinstance(sent, Message) and sent.sender == "client" else None
+        )
+        if request is None or kind_of(request) != "request" or not record.link.listed:
+            raise UsageError("Only a request on a connection that opened can be sent with curl.")
+        link, method, params, asks = (
+            record.link,
+            request["method"],
+            object_at(request, "params"),
+            False,
+        )
+    tool = link.tool(params["name"]) if method == METHODS["tool"] else None
+    return asdict(curl.export(link.session, method, params, tool=tool, asks=asks))
+
+
+async def export_cassette(visit: Visit, given: Given) -> Object:
+    from mcpjig._cassette import capture
+
+    links = [record.link for record in visit.records if record.link.listed]
+    if not links:
+        raise UsageError("There is nothing to save until the server has answered.")
+    chosen = links[-1:] if given.flag("latest") else links
+    text = capture.text_of([Transcript(link.recorder) for link in chosen])
+    notes = [
+        "Replay it with `mcpjig serve FILE`, or test a server with `mcpjig verify FILE TARGET`."
+    ]
+    return asdict(Export("visit.cassette.json", text, notes))
+
+
+ACTIONS: dict[str, Callable[[Visit, Given], Awaitable[Object]]] = {
+    action.__name__: action
+    for action in (
+        *(connect, run, cancel, answer, validate, complete, event, findings),
+        *(start_check, stop_check, export_test, export_curl, export_cassette),
+    )
+}

@@ -1,0 +1,133 @@
+"""A request as one line for a POSIX shell."""
+
+import json
+import os
+import shlex
+
+from mcpjig._client.session import Session
+from mcpjig._inspector.exports.export import Export
+from mcpjig._inspector.exports.variables import Pieces, Variable, Variables
+from mcpjig._protocol import headers, jsonrpc
+from mcpjig._protocol.jsonrpc import Object, dig, object_at
+from mcpjig._protocol.lifecycles import Handshake, Lifecycle, Stateless
+from mcpjig._transcript.events import HttpRequest
+from mcpjig._transport.targets import Http, Target, describe, headers_of, python_reference
+
+PROXY_PORT = 8931
+
+_SESSION = Variable("mcp_session")
+# curl's own %header{} is younger than the curl of several supported systems.
+_PICK_SESSION = (
+    f"""tr -d '\\r' | awk -F ': *' 'tolower($1) == "{headers.SESSION.lower()}" {{print $2}}'"""
+)
+
+
+def export(
+    session: Session, method: str, params: Object, *, tool: Object | None, asks: bool = False
+) -> Export:
+    """A server that curl cannot reach is addressed through `mcpjig proxy`.
+
+    `asks` says that the server is known to ask for input during this request.
+    """
+    curl = _Curl(session)
+    curl.variables.learn(params)
+    notes = (
+        []
+        if curl.direct
+        else [f"curl needs Streamable HTTP. First run {proxying(session.target)}."]
+    )
+    if asks:
+        notes.append("The server asks for input during this request, which curl cannot give.")
+    if session.revision.stateless:
+        stateless = Stateless(session.revision, session.lifecycle.capabilities if asks else {})
+        mirrored = headers.mirrored_arguments(
+            dig(tool, "inputSchema"), object_at(params, "arguments")
+        )
+        line = curl.post(stateless, jsonrpc.request(1, method, stateless.stamp(params)), mirrored)
+    else:
+        line = _after_handshake(curl, Handshake(session.revision, {}), method, params)
+    return Export("request.sh", line, notes + curl.variables.notes())
+
+
+def proxying(target: Target) -> str:
+    """The command that serves a server over Streamable HTTP, in backticks."""
+    is_command = not (isinstance(target, Http) or python_reference(target))
+    return f"`mcpjig proxy --http {PROXY_PORT} {'-- ' if is_command else ''}{describe(target)}`"
+
+
+def _after_handshake(curl: "_Curl", lifecycle: Handshake, method: str, params: Object) -> str:
+    request = jsonrpc.request(2, method, params or None)
+    if method == lifecycle.opening_method or not curl.needs_session:
+        return curl.post(lifecycle, request)
+    initialize = jsonrpc.request(1, lifecycle.opening_method, lifecycle.opening_params())
+    opening = curl.post(lifecycle, initialize, flags="-o /dev/null -D -")
+    initialized = jsonrpc.notification("notifications/initialized", None)
+    return " && ".join(
+        [
+            f"{_SESSION.name}=$({opening} | {_PICK_SESSION})",
+            curl.post(lifecycle, initialized, flags="-o /dev/null", in_session=True),
+            curl.post(lifecycle, request, in_session=True),
+        ]
+    )
+
+
+class _Curl:
+    def __init__(self, session: Session) -> None:
+        self.variables = Variables(session.recorder.redactor)
+        self.direct = session.recorder.transport == "http"
+        self.needs_session = not self.direct or bool(session.http_session_id)
+        self._url = f"http://127.0.0.1:{PROXY_PORT}/mcp"
+        self._headers = {
+            "Content-Type": headers.JSON,
+            "Accept": f"{headers.JSON}, {headers.EVENT_STREAM}",
+        }
+        self._options: dict[str, str] = {}
+        if self.direct and isinstance(target := session.target, Http):
+            # What was really sent has followed any redirect, and has the token of a login.
+            posts = [
+                it for it in session.recorder if isinstance(it, HttpRequest) and it.method == "POST"
+            ]
+            self._url = posts[-1].url
+            self._headers |= headers_of(target)
+            self._headers |= {k: v for k, v in posts[-1].headers.items() if k == "Authorization"}
+            options = {"--cacert": target.ca_file, "--proxy": target.proxy}
+            self._options = {flag: os.fspath(value) for flag, value in options.items() if value}
+
+    def post(
+        self,
+        lifecycle: Lifecycle,
+        message: Object,
+        mirrored: dict[str, str] | None = None,
+        *,
+        flags: str = "",
+        in_session: bool = False,
+    ) -> str:
+        body = _quoted(self.variables.in_text(json.dumps(message, separators=(",", ":"))))
+        words = ["curl -sSN", flags, "--globoff" if set(self._url) & set("[]{}") else ""]
+        words.append(_quoted(self.variables.in_text(self._url, "password")))
+        for flag, value in self._options.items():
+            words += [flag, _quoted(self.variables.in_text(value, "proxy password"))]
+        usual = lifecycle.headers(message["method"], message.get("params"))
+        for name, value in (self._headers | usual | (mirrored or {})).items():
+            words += ["-H", _quoted(self._header(name, value))]
+        if in_session:
+            words += ["-H", _quoted([f"{headers.SESSION}: ", _SESSION])]
+        return " ".join(filter(None, [*words, "-d", body]))
+
+    def _header(self, name: str, value: str) -> Pieces:
+        if not value:
+            return [f"{name};"]  # After a colon, curl would leave the header out.
+        plain = headers.decoded(value)
+        if plain != value and self.variables.hides(plain):
+            return [f"{name}: ", self.variables.standing_for(value, name)]
+        return [f"{name}: ", *self.variables.in_setting(name, value)]
+
+
+def _quoted(pieces: Pieces) -> str:
+    word, text = "", ""
+    for piece in pieces:
+        if isinstance(piece, Variable):
+            word, text = f'{word}{shlex.quote(text) if text else ""}"${piece.name}"', ""
+        else:
+            text += piece
+    return word + (shlex.quote(text) if text or not word else "")

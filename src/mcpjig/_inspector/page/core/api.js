@@ -1,0 +1,26 @@
+// The two ways to the back end: actions out, and updates in. The token is in this file's address.
+
+import { parse } from "./json.js";
+
+export const ROOT = new URL("..", import.meta.url);
+
+/** Rejects with the back end's own words, and with its `status`. */
+export async function act(action, members = {}) {
+  const response = await fetch(new URL(`actions/${action}`, ROOT), {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(members),
+  }).catch(() => Promise.reject(new Error("The inspector is not running.")));
+  const text = await response.text();
+  if (response.ok) return parse(text);
+  const isJson = response.headers.get("Content-Type")?.includes("json");
+  throw Object.assign(new Error(isJson ? parse(text).problem : text), { status: response.status });
+}
+
+export function follow(onNews, onEnd) {
+  const socket = new WebSocket(new URL("updates", ROOT).href.replace("http", "ws"));
+  socket.onmessage = ({ data }) => {
+    for (const [topic, value] of Object.entries(parse(data))) onNews(topic, value);
+  };
+  socket.onclose = onEnd;
+}

@@ -1,0 +1,51 @@
+// The one way in which elements are made. A string always becomes a text node.
+
+// Controls, and characters that hide or reorder text. A server can use them to mislead a reader.
+const UNSEEN =
+  /[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xad\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\u{e0000}-\u{e007f}]/gu;
+const TERMINAL_COLOUR = /\x1b\[[\d;]*m/g;
+
+/** Such as `h("button.primary", { onclick }, "Call")`. Null, false and "" children are left out. */
+export function h(selector, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const node = document.createElement(tag);
+  if (children[0]?.constructor === Object) {
+    for (const [name, value] of Object.entries(children.shift())) set(node, name, value);
+  }
+  node.classList.add(...classes);
+  return fill(node, children);
+}
+
+/** Replaces an element's children. */
+export function fill(node, ...children) {
+  const kept = children.flat(Infinity).filter((child) => child || child === 0);
+  const fragment = new DocumentFragment();
+  for (const child of kept) fragment.append(child instanceof Node ? child : visible(String(child)));
+  node.replaceChildren(fragment);
+  return node;
+}
+
+export function button(label, onclick, classes = "", attributes = {}) {
+  return h(`button${classes}`, { type: "button", onclick, ...attributes }, label);
+}
+
+let lastId = 0;
+
+export function newId() {
+  return `id${++lastId}`;
+}
+
+export function withoutColours(terminalText) {
+  return terminalText.replace(TERMINAL_COLOUR, "");
+}
+
+function visible(text) {
+  return text.replace(UNSEEN, (character) => `\\u{${character.codePointAt(0).toString(16)}}`);
+}
+
+function set(node, name, value) {
+  if (name.startsWith("on") || name === "value" || name === "checked") node[name] = value;
+  else if (name.startsWith("aria-") ? value != null : value != null && value !== false) {
+    node.setAttribute(name, value === true && !name.startsWith("aria-") ? "" : value);
+  }
+}

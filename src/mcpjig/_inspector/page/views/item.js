@@ -1,0 +1,72 @@
+// The chosen tool, resource, template or prompt: what it is, its form, and its results.
+
+import { act } from "../core/api.js";
+import { fill, h } from "../core/dom.js";
+import { asText, own, same } from "../core/json.js";
+import { get, watch } from "../core/store.js";
+import { size, withCode } from "../core/words.js";
+import { folded, jsonBlock } from "../parts/code.js";
+import { findingCard } from "../parts/findings.js";
+import { overview } from "./overview.js";
+import { requestPanel } from "./request.js";
+import { resultPanel } from "./result.js";
+
+export function itemView() {
+  const node = h("section.item", { "aria-label": "Chosen item" });
+  const findings = h("div.findings");
+  const drafts = new Map();
+  const results = resultPanel((values) => shown.request.fillIn(values));
+  let shown;
+
+  function show() {
+    const item = get("items")?.find((it) => it.key === get("item"));
+    if (item && item.key === shown?.item.key && same(item.definition, shown.item.definition)) return;
+    if (shown) drafts.set(shown.item.key, shown.request.draft());
+    shown = item && { item, request: requestPanel(item, drafts.get(item.key)) };
+    if (!item) return fill(node, overview(get("server")));
+    results.show(item);
+    fill(findings);
+    fill(node, heading(item), findings, h("div.panels", shown.request.node, results.node));
+    node.scrollTop = 0;
+    showFindings();
+  }
+
+  async function showFindings() {
+    const { subject } = shown?.item ?? {};
+    const connection = get("server")?.connection;
+    if (!own(get(`marks/${connection}`)?.subjects, subject)) return fill(findings);
+    const found = (await act("findings", { connection, subject })).findings;
+    if (subject === shown?.item.subject) fill(findings, found.map((it) => findingCard(it)));
+  }
+
+  for (const topic of ["item", "items", "server"]) watch(topic, show);
+  watch("marks", showFindings);
+  watch("server", showFindings);
+  watch("opened", (by) => {
+    if (by === "key") shown?.request.focus();
+    else node.scrollIntoView({ block: "nearest" });
+  });
+  return node;
+}
+
+function heading(item) {
+  return h(
+    "header.item-head",
+    h("div.item-title", h("h1.mono", item.name), item.title && h("span.soft", item.title), badges(item)),
+    item.description && h("p.description", withCode(item.description.trim())),
+    folded("Definition", () => jsonBlock(item.definition)),
+  );
+}
+
+function badges({ kind, hints, definition }) {
+  if (kind !== "tools") {
+    const bytes = Number.isInteger(definition.size) && size(definition.size);
+    return [asText(definition.mimeType), bytes].filter(Boolean).map((it) => h("span.badge", it));
+  }
+  return [
+    hints.readOnlyHint === true ? h("span.badge.passed", "read-only") : h("span.badge.warning", "may change things"),
+    hints.readOnlyHint !== true && hints.destructiveHint === true && h("span.badge.error", "destructive"),
+    hints.idempotentHint === true && h("span.badge", "idempotent"),
+    hints.openWorldHint === true && h("span.badge", "open world"),
+  ];
+}

@@ -1,0 +1,76 @@
+// The dialogs in which the user answers a server: a form, an address to visit, or a model's reply.
+
+import { act } from "../core/api.js";
+import { openDialog } from "../core/dialog.js";
+import { button, h } from "../core/dom.js";
+import { asObject, asText } from "../core/json.js";
+import { watch } from "../core/store.js";
+import { Editor } from "../forms/editor.js";
+import { textBlock } from "../parts/code.js";
+import { messages } from "../parts/content.js";
+
+const REPLY = {
+  type: "object",
+  properties: { text: { type: "string", description: "Answer as the model would." } },
+  required: ["text"],
+};
+
+/** One at a time. Escape cancels a question, and its dialog closes if the server stops waiting. */
+export function showQuestions() {
+  let current;
+  watch("questions", ([first]) => {
+    if (first?.number === current?.number) return;
+    current?.dialog.close();
+    current = first && { number: first.number, dialog: ask(first) };
+  });
+}
+
+function ask({ number, kind, params, for: asker }) {
+  const answer = (action, content) => act("answer", { question: number, action, content });
+  const isSampling = kind === "sampling";
+  const isLink = params.mode === "url";
+  const anyway = button("Send anyway", () => answer("accept", editor.text), "", { hidden: true });
+  const editor =
+    !isLink &&
+    new Editor({
+      name: "answer",
+      schema: isSampling ? REPLY : asObject(params.requestedSchema),
+      onsubmit: accept,
+      onverdict: (verdict, submitted) => (anyway.hidden = !submitted || verdict !== "invalid"),
+    });
+
+  async function accept() {
+    if (!editor) await answer("accept");
+    else if ((await editor.check()) === "valid") await answer("accept", editor.text);
+  }
+
+  const dialog = openDialog({
+    title: isSampling ? "The server asks for a model's reply" : "The server asks",
+    body: [
+      asker && h("p.soft", "During ", h("code", asker)),
+      params.message && h("p.description", asText(params.message)),
+      params.systemPrompt && textBlock(asText(params.systemPrompt), { label: "System prompt" }),
+      isSampling && messages(params.messages),
+      isLink ? link(asText(params.url)) : editor.node,
+    ],
+    buttons: [
+      !isSampling && button("Cancel", () => answer("cancel"), ".quiet"),
+      button("Decline", () => answer("decline")),
+      anyway,
+      button(isLink ? "Accept" : "Send", accept, ".primary"),
+    ],
+  });
+  dialog.oncancel = () => void answer("cancel");
+  dialog.querySelector(".editor :is(input, textarea, select)")?.focus();
+  return dialog;
+}
+
+/** The whole address is shown, and only a web address can be followed. */
+function link(address) {
+  const url = URL.canParse(address) && new URL(address);
+  const attributes = { href: url.href, target: "_blank", rel: "noopener noreferrer" };
+  return [
+    textBlock(address, { label: "Address" }),
+    ["http:", "https:"].includes(url.protocol) && h("p", h("a", attributes, `Open ${url.host} in a new tab`)),
+  ];
+}

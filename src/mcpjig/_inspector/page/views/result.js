@@ -1,0 +1,154 @@
+// The runs of the chosen item: the one under way with its progress, or how one ended.
+
+import { act } from "../core/api.js";
+import { button, fill, h } from "../core/dom.js";
+import { asArray, asObject, asText, same, tryParse } from "../core/json.js";
+import { forget, get, post, watch } from "../core/store.js";
+import { counted, duration } from "../core/words.js";
+import { facts, folded, jsonBlock } from "../parts/code.js";
+import { contentBlocks, messages, resourceContents } from "../parts/content.js";
+import { exportCurl, exportTest } from "../parts/exports.js";
+import { findingCard } from "../parts/findings.js";
+import { KINDS, readRequest } from "../parts/kinds.js";
+
+const KEPT_RUNS = 200;
+const LOG_TONES = { warning: "warning", error: "error", critical: "error", alert: "error", emergency: "error" };
+
+/** `onrecall` is given the arguments of an earlier run that the user goes back to. */
+export function resultPanel(onrecall) {
+  const runs = new Map();
+  const status = h("span.status", { role: "status" });
+  const history = h("select.history", { "aria-label": "Earlier results", onchange: recall });
+  const [findings, outcome, live] = [h("div.findings"), h("div.stack"), h("div.stack")];
+  const footer = h("footer");
+  let item, shown;
+
+  function recall() {
+    show(runs.get(Number(history.value)));
+    onrecall(shown.arguments);
+  }
+
+  function ownRuns() {
+    return [...runs.values()].filter((run) => run.item === item?.key).sort((a, b) => b.number - a.number);
+  }
+
+  function show(run) {
+    const isNews = !run || run.number !== shown?.number || run.status !== shown.status;
+    shown = run;
+    fill(live, run && [run.status === "running" && progressOf(run), logsOf(run)]);
+    live.querySelector(".logs")?.scrollTo(0, Number.MAX_SAFE_INTEGER);
+    if (!isNews) return; // A button that is redrawn on every step of progress cannot be clicked.
+    const hadFocus = footer.contains(document.activeElement);
+    fill(status, run && statusOf(run));
+    fill(outcome, run ? outcomeOf(run) : h("p.empty", `${KINDS[item.kind].verb} it, and the result shows here.`));
+    fill(footer, run && buttonsFor(run));
+    if (hadFocus) footer.querySelector("button")?.focus();
+    const earlier = ownRuns();
+    history.hidden = earlier.length < 2;
+    fill(history, earlier.map((it) => h("option", { value: it.number, selected: it === run }, historyLabel(it))));
+    fill(findings);
+    showFindings();
+  }
+
+  async function showFindings() {
+    const run = shown;
+    if (!run || run.status === "running" || !get(`marks/${run.connection}`)) return;
+    const found = await act("findings", { connection: run.connection, run: run.number });
+    if (run === shown) fill(findings, found.findings.map((it) => findingCard(it)));
+  }
+
+  watch("run", (run, topic) => {
+    forget(topic);
+    const isNew = !runs.has(run.number);
+    runs.set(run.number, run).delete(run.number - KEPT_RUNS);
+    if (run.item === item?.key && (isNew || run.number === shown?.number)) show(run);
+  });
+  watch("marks", showFindings);
+  return {
+    node: h(
+      "section.panel.result",
+      { "aria-label": "Result" },
+      h("header", h("h2", "Result"), status, history),
+      h("div.panel-body.stack", findings, outcome, live),
+      footer,
+    ),
+    show(chosen) {
+      [item, shown] = [chosen, undefined];
+      show(ownRuns()[0]);
+    },
+  };
+}
+
+function statusOf({ status, result, seconds }) {
+  if (status === "running") return h("span.badge.note", "Running");
+  const [label, tone] = {
+    done: result?.isError === true ? ["Tool error", "error"] : ["Done", "passed"],
+    failed: ["Failed", "error"],
+    cancelled: ["Cancelled", "warning"],
+  }[status];
+  return [h(`span.badge.${tone}`, label), h("span.soft", duration(seconds))];
+}
+
+function historyLabel(run) {
+  const asked = run.kind === "resource" ? run.name : JSON.stringify(run.arguments);
+  return `${run.number}. ${asked.slice(0, 60)}`;
+}
+
+function buttonsFor({ number, connection, firstEvent, status, error }) {
+  if (status === "running") return button("Cancel", () => act("cancel", { run: number }));
+  const wasAnswered = status === "done" || (status === "failed" && "code" in error);
+  return [
+    wasAnswered && button("Save as test", () => exportTest(number)),
+    button("Copy as curl", () => exportCurl({ run: number })),
+    button("Show in timeline", () => post("sought", { connection, number: firstEvent }), ".quiet"),
+  ];
+}
+
+function outcomeOf({ kind, item, status, result, error }) {
+  if (status === "cancelled") return h("p.soft", "The request was cancelled.");
+  if (error) {
+    const problem = h("div.notice.error", "code" in error && h("strong", `JSON-RPC error ${asText(error.code)}`), h("p.problem", error.message));
+    return [problem, error.data != null && jsonBlock(error.data, "Data")];
+  }
+  if (!result) return [];
+  const onread = (uri) => act("run", { ...readRequest(uri), item });
+  const parts = {
+    tool: () => toolResult(result, onread),
+    resource: () => asArray(result.contents).map(resourceContents),
+    prompt: () => messages(result.messages, onread),
+  }[kind]();
+  return [
+    kind === "prompt" && facts([["Description", asText(result.description)]]),
+    parts.length ? parts : h("p.soft", "The result is empty."),
+    folded("As it was sent", () => jsonBlock(result)),
+  ];
+}
+
+/** Text that only repeats the structured content is not shown twice. */
+function toolResult({ content, structuredContent }, onread) {
+  if (structuredContent == null) return contentBlocks(content, onread);
+  const repeats = (block) => same(tryParse(asObject(block).text), structuredContent);
+  const others = asArray(content).filter((block) => !repeats(block));
+  const label = others.length < asArray(content).length ? "Structured content, also sent as text" : "Structured content";
+  return [jsonBlock(structuredContent, label), ...contentBlocks(others, onread)];
+}
+
+function progressOf({ progress }) {
+  const { done, total, message } = progress ?? {};
+  const isKnown = Number.isFinite(done) && Number.isFinite(total) && total > 0;
+  const bar = h("progress", { "aria-label": "Progress", ...(isKnown && { max: total, value: done }) });
+  const figures = isKnown ? `${done} of ${total}` : asText(done);
+  return h("div.progress", bar, h("span", asText(message) || "Waiting for the server"), h("span.soft", figures));
+}
+
+function logsOf({ logs, logCount }) {
+  const lines = logs.map(({ level, logger, data }) =>
+    h(
+      `div.log.${LOG_TONES[asText(level)] ?? "skipped"}`,
+      h("span.level", asText(level).slice(0, 9)),
+      h("span", logger && h("span.soft", `${asText(logger)} `), asText(data).slice(0, 2000)),
+    ),
+  );
+  const label = logCount > logs.length ? `The last ${logs.length} of ${counted(logCount, "log message")}` : "Log";
+  return logCount > 0 && h("figure.block", h("figcaption", h("span", label)), h("div.logs", { tabindex: 0 }, lines));
+}
