@@ -37,6 +37,19 @@ http_option = click.option(
 fault_option = click.option(
     "--fault", "faults", multiple=True, metavar="FAULT", help="Inject this fault. Repeatable."
 )
+ignore_option = click.option(
+    "--ignore",
+    multiple=True,
+    metavar="ARGUMENT",
+    help="Match a cassette's requests without this argument, as in since, filter.since, *_at or "
+    "search:since. Repeatable.",
+)
+redact_option = click.option(
+    "--redact",
+    multiple=True,
+    metavar="REGEX",
+    help="Also mask what this matches, or what its group does. Repeatable.",
+)
 
 
 def read_faults(texts: Sequence[str], port: int | None) -> list[Fault]:
@@ -45,6 +58,10 @@ def read_faults(texts: Sequence[str], port: int | None) -> list[Fault]:
         if port is None and fault.kind in fault_kinds.HTTP_KINDS:
             raise UsageError(f"The fault {fault.kind} is an HTTP status. Add --http PORT.")
     return faults
+
+
+def pass_on(stderr: bytes) -> None:
+    click.echo(stderr, err=True, nl=False)
 
 
 async def listen(service: Service, port: int | None, stdout: int) -> int:

@@ -1,7 +1,7 @@
 """Speaking every revision to one peer, on behalf of a backend that knows of none."""
 
 import asyncio
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
@@ -38,11 +38,16 @@ class Profile:
     capabilities: Object
     instructions: str | None = None
     revisions: Span = revisions.ALL
+    takes_unchecked: Callable[[str], bool] = lambda method: False
+    """Whether the backend gets a method's requests even if they are unknown or malformed."""
 
 
 class Backend(Protocol):
-    profile: Profile
-    audience: Audience
+    @property
+    def profile(self) -> Profile: ...
+
+    @property
+    def audience(self) -> Audience: ...
 
     def answer(self, request: Request) -> Object | Awaitable[Object]:
         """The result of a listing, a call, a read, a prompt or a completion.
@@ -117,7 +122,8 @@ class Dialogue:
         if request is None:
             return
         try:
-            manners.check_request(request, self._backend.profile.capabilities)
+            if not (profile := self._backend.profile).takes_unchecked(request.method):
+                manners.check_request(request, profile.capabilities)
             outcome = self._dispatch(request)
         except Mistake:
             raise

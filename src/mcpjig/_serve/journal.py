@@ -64,10 +64,10 @@ def signature(name: str, arguments: Object) -> str:
     return f"{excerpt(name)}({', '.join(pairs)})"
 
 
-def history(calls: Sequence[ReceivedCall], limit: int = 20) -> str:
+def history(calls: Sequence[ReceivedCall | str], limit: int = 20) -> str:
     if not calls:
         return "There were no calls."
-    lines = [f"  {number}. {call!r}" for number, call in enumerate(calls[:limit], 1)]
+    lines = [f"  {number}. {call}" for number, call in enumerate(calls[:limit], 1)]
     more = [f"  and {len(calls) - limit:,} more"] if len(calls) > limit else []
     return "\n".join(["The calls were:", *lines, *more])
 

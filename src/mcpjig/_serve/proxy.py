@@ -16,22 +16,27 @@ MAX_SESSIONS = 64
 
 
 @contextlib.asynccontextmanager
-async def proxying(server: Server, faults: Faults) -> AsyncIterator[Service]:
+async def hosting(server: Server) -> AsyncIterator[None]:
+    """Runs a server that serves HTTP, if it is ours to start. All peers share it."""
     async with contextlib.AsyncExitStack() as stack:
         if isinstance(server.target, Hosted):
             host = Host(server.target, Tee(server))
             stack.push_async_callback(host.stop)
             server.target = await host.start(START_TIMEOUT)
-        yield Service(
-            converse=lambda peer: _Upstreams(server, peer),
-            tool=server.tools.get,
-            on_mistake=server.on_problem,
-            faults=faults,
-            max_sessions=MAX_SESSIONS,
-        )
+        yield
 
 
-class _Upstreams:
+def proxy(server: Server, faults: Faults) -> Service:
+    return Service(
+        converse=lambda peer: Upstreams(server, peer),
+        tool=server.tools.get,
+        on_mistake=server.on_problem,
+        faults=faults,
+        max_sessions=MAX_SESSIONS,
+    )
+
+
+class Upstreams:
     """A peer's connections to the server. All but the shared peer have just one.
 
     Stateless HTTP clients choose the same ids, which one pipe can carry only one at a time. So a

@@ -15,6 +15,9 @@ from mcpjig._serve.exchange import Exchange
 # Requests to a client, each a `method` and its `params`, under keys of the asker's choice.
 Questions = Mapping[str, Object]
 
+# The TypeScript SDK drops progress that it reads together with the result.
+PROGRESS_PAUSE = 0.01
+
 
 @dataclass(slots=True, eq=False)
 class Request:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 from mcpjig._errors import UsageError
 from mcpjig._protocol.jsonrpc import Object
@@ -16,13 +16,25 @@ Step = str | tuple[str, Mapping[str, Any]]
 Made = tuple[str, Object]
 
 
+class Wanted(Protocol):
+    """A step, which reads as a call when printed."""
+
+    def fits(self, call: Made) -> bool: ...
+
+    def objections(self, call: Made) -> list[str]:
+        """Why a call of the same tool does not fit, as clauses."""
+
+
 @dataclass(frozen=True)
-class _Wanted:
+class _Pattern:
     name: str
     pattern: Object
 
     def fits(self, call: Made) -> bool:
         return call[0] == self.name and matches(self.pattern, call[1])
+
+    def objections(self, call: Made) -> list[str]:
+        return differences(self.pattern, call[1]) if call[0] == self.name else []
 
     def __str__(self) -> str:
         return signature(self.name, self.pattern or {}).replace("()", "(...)")
@@ -32,7 +44,10 @@ def departure(steps: Iterable[Step], calls: Sequence[Made], compare: Comparison)
     """The first way in which the calls depart from the steps, as a sentence."""
     if isinstance(steps, str):
         raise UsageError(f"A trajectory is a list of steps, such as [{steps!r}].")
-    wanted = [_read(step) for step in steps]
+    return departure_from([_read(step) for step in steps], calls, compare)
+
+
+def departure_from(wanted: Sequence[Wanted], calls: Sequence[Made], compare: str) -> str | None:
     match compare:
         case "exact":
             return _exactly(wanted, calls)
@@ -43,28 +58,28 @@ def departure(steps: Iterable[Step], calls: Sequence[Made], compare: Comparison)
     raise UsageError(f"compare is 'exact', 'any-order' or 'subset', not {compare!r}.")
 
 
-def _read(step: object) -> _Wanted:
+def _read(step: object) -> Wanted:
     match step:
         case str():
-            return _Wanted(step, {})
+            return _Pattern(step, {})
         case [str(name), dict(pattern)]:
             for path, problem in pattern_flaws(pattern):
                 raise UsageError(f"In the step {name}, {pointer(path)} {problem}")
-            return _Wanted(name, pattern)
+            return _Pattern(name, pattern)
     raise UsageError(f"A step is a tool's name, or a pair of name and arguments; not {step!r}.")
 
 
-def _exactly(steps: list[_Wanted], calls: Sequence[Made]) -> str | None:
+def _exactly(steps: Sequence[Wanted], calls: Sequence[Made]) -> str | None:
     for number, (step, call) in enumerate(zip(steps, calls, strict=False), 1):
         if not step.fits(call):
-            why = "; ".join(differences(step.pattern, call[1])) if call[0] == step.name else ""
+            why = "; ".join(step.objections(call))
             return f"Call {number} is {signature(*call)}, not {step}{why and ': '}{why}."
     if len(steps) > len(calls):
         return f"Step {len(calls) + 1}, {steps[len(calls)]}, never came."
     return _unexpected(calls, len(steps)) if len(calls) > len(steps) else None
 
 
-def _as_subset(steps: list[_Wanted], calls: Sequence[Made]) -> str | None:
+def _as_subset(steps: Sequence[Wanted], calls: Sequence[Made]) -> str | None:
     remaining = iter(calls)
     for number, step in enumerate(steps, 1):
         if not any(map(step.fits, remaining)):
@@ -73,11 +88,11 @@ def _as_subset(steps: list[_Wanted], calls: Sequence[Made]) -> str | None:
     return None
 
 
-def _in_any_order(steps: list[_Wanted], calls: Sequence[Made]) -> str | None:
+def _in_any_order(steps: Sequence[Wanted], calls: Sequence[Made]) -> str | None:
     """A call may fit several steps, so a step gives its call up if it can have another."""
-    holders: dict[int, _Wanted] = {}
+    holders: dict[int, Wanted] = {}
 
-    def place(step: _Wanted, tried: set[int]) -> bool:
+    def place(step: Wanted, tried: set[int]) -> bool:
         fitting = [index for index, call in enumerate(calls) if step.fits(call)]
         for index in sorted(fitting, key=holders.__contains__):
             if index not in tried:

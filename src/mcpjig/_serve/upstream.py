@@ -2,10 +2,9 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
-from urllib.parse import urlsplit
+from typing import Any, Protocol
 
 from mcpjig._client.opening import TRY_LEGACY_SSE, connector
 from mcpjig._errors import Error, TransportError
@@ -19,7 +18,7 @@ from mcpjig._serve.peer import CANCELLED, LISTEN, Peer
 from mcpjig._transcript.events import Stderr
 from mcpjig._transcript.recorder import E, Recorder
 from mcpjig._transport.seam import Outgoing, Reply, Transport
-from mcpjig._transport.targets import Http, Target, headers_of, secrets_of
+from mcpjig._transport.targets import Http, Target, has_fixed_credentials, secrets_of
 
 START_TIMEOUT = 30.0
 # How long the next message waits for an HTTP server to accept a notification, so that both arrive
@@ -28,6 +27,23 @@ ORDER_GRACE = 2.0
 
 _PASSED_UP = ("mcp-protocol-version", "mcp-method", "mcp-name", "mcp-param-")
 _PASSED_DOWN = ("Content-Type", "Retry-After", "WWW-Authenticate")
+
+
+class Tap(Protocol):
+    """Sees one connection's messages, each before it is passed on."""
+
+    def sent(self, message: object) -> Any:
+        """What this returns stands for the message in the other calls."""
+
+    def received(self, message: object, origin: Any) -> None: ...
+
+    def cancelled(self, sent: Any, /) -> None: ...
+
+    def dropped(self, sent: Any, /) -> None: ...
+
+    def saw_headers(self, headers: Mapping[str, str]) -> None: ...
+
+    def saw_secrets(self, secrets: frozenset[str]) -> None: ...
 
 
 @dataclass
@@ -41,6 +57,9 @@ class Server:
     """The definitions that clients have listed so far."""
     unreached: bool = False
     """Whether it could not be started or reached, the last time that was tried."""
+    failed: bool = False
+    """Whether it ever could not be reached, or went away."""
+    tap: Callable[[], Tap] | None = None
 
 
 class Tee(Recorder):
@@ -64,6 +83,8 @@ class Upstream:
         self._server = server
         self._peer = peer
         self._recorder = Tee(server)
+        self._tap = server.tap() if server.tap else None
+        self._tapped: dict[Outgoing, Any] = {}
         self._transport: Transport | None = None
         self._waiting: dict[Outgoing, Exchange] = {}
         self._by_id: dict[Id | None, Outgoing] = {}
@@ -87,6 +108,9 @@ class Upstream:
         raw = exchange.raw if isinstance(self._server.target, Http) else one_line(exchange.raw)
         outgoing = self._outgoing(message, raw, ids)
         self._waiting[outgoing] = exchange
+        if self._tap:
+            self._tap.saw_headers(exchange.headers or {})
+            self._tapped[outgoing] = self._tap.sent(message)
         self._by_id.update(dict.fromkeys(ids, outgoing))
         exchange.on_abandon = lambda: self._abandon(outgoing)
         self._queue.put_nowait(outgoing)
@@ -179,12 +203,12 @@ class Upstream:
         """The client's, unless the proxy was given its own."""
         target, given = self._server.target, (exchange.headers or {}).get("Authorization")
         assert isinstance(target, Http)
-        has_own = (
-            "authorization" in map(str.lower, headers_of(target)) or urlsplit(target.url).username
-        )
+        has_own = has_fixed_credentials(target) or target.auth is not None
         return {"Authorization": given} if given and not has_own else {}
 
     def _abandon(self, outgoing: Outgoing) -> None:
+        if self._tap and not self._closing:
+            self._tap.cancelled(self._tapped.get(outgoing))
         if not self._settle(outgoing) or not self._transport or self._closing:
             return
         self._transport.abort(outgoing)
@@ -201,6 +225,10 @@ class Upstream:
         message = decode(raw).value
         if isinstance(message, dict | list):  # A launcher's banner comes before the server is up.
             self._stop_awaiting_start()
+        if self._tap:
+            self._tap.saw_headers(origin.reply.headers if origin else {})
+            self._tap.saw_secrets(self._recorder.redactor.secrets)
+            self._tap.received(message, self._tapped.get(origin) if origin else None)
         first = message[0] if isinstance(message, list) and message else message
         if origin:
             content_type = headers.media_type(origin.reply.headers.get("Content-Type", ""))
@@ -221,6 +249,7 @@ class Upstream:
         status, target = outgoing.reply.status, self._server.target
         if failure:
             self._server.unreached = status is None
+            self._server.failed = True
             self._report(failure)
             self._fail(outgoing, failure)
         elif (
@@ -246,6 +275,7 @@ class Upstream:
         if self._failure or self._closing:
             return
         self._failure = failure
+        self._server.failed = True
         self._stop_awaiting_start()
         self._report(failure)
         for outgoing in list(self._waiting):
@@ -257,6 +287,8 @@ class Upstream:
             self._starting.cancel()
 
     def _settle(self, outgoing: Outgoing) -> Exchange | None:
+        if self._tap:
+            self._tap.dropped(self._tapped.pop(outgoing, None))
         for request_id in outgoing.ids:
             if self._by_id.get(request_id) is outgoing:
                 del self._by_id[request_id]

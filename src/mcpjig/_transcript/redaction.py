@@ -73,9 +73,12 @@ class Redactor:
     """Masks the secrets that it was told, and those that their place gives away."""
 
     def __init__(self) -> None:
+        self.secrets: frozenset[str] = frozenset()
         self._spellings: list[str] = []
 
     def learn(self, secrets: Iterable[str]) -> None:
+        secrets = set(secrets)
+        self.secrets |= secrets
         spellings = set(self._spellings)
         for secret in secrets:
             if len(secret) >= _SHORTEST_SECRET:

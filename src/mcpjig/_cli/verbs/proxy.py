@@ -6,7 +6,7 @@ import click
 from mcpjig._cli import output, serving
 from mcpjig._cli import target as targets
 from mcpjig._serve.injection import Faults
-from mcpjig._serve.proxy import proxying
+from mcpjig._serve.proxy import hosting, proxy
 from mcpjig._serve.stdio import private_stdout
 from mcpjig._serve.upstream import Server
 
@@ -21,15 +21,11 @@ def command(aim: targets.Aim, port: int | None, faults: tuple[str, ...]) -> None
     """Put faults in front of a real server. All other bytes pass untouched."""
     armed = Faults(serving.read_faults(faults, port))
     with private_stdout() as stdout:
-        server = Server(aim.server().target(), _pass_on, output.complain)
+        server = Server(aim.server().target(), serving.pass_on, output.complain)
         code = asyncio.run(_serve(server, armed, port, stdout))
     sys.exit(output.COULD_NOT_TEST if server.unreached else code)
 
 
 async def _serve(server: Server, faults: Faults, port: int | None, stdout: int) -> int:
-    async with proxying(server, faults) as service:
-        return await serving.listen(service, port, stdout)
-
-
-def _pass_on(stderr: bytes) -> None:
-    click.echo(stderr, err=True, nl=False)
+    async with hosting(server):
+        return await serving.listen(proxy(server, faults), port, stdout)

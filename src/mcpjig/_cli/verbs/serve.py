@@ -1,25 +1,103 @@
 import asyncio
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
+from mcpjig._cassette.stored import is_cassette
 from mcpjig._cli import output, serving
-from mcpjig._mock.server import MockServer, unattended
+from mcpjig._errors import UsageError
+from mcpjig._protocol.quoting import counted, listed
+from mcpjig._serve.faults import Fault, check_aim
+from mcpjig._serve.peer import Service
 from mcpjig._serve.stdio import private_stdout
+
+if TYPE_CHECKING:
+    from mcpjig._cassette.index import Repeat
 
 
 @click.command("serve", epilog=serving.FAULT_HELP)
 @serving.http_option
 @serving.fault_option
+@serving.ignore_option
+@click.option(
+    "--repeat",
+    type=click.Choice(["same", "never", "cycle"]),
+    help="Which of a cassette's requests replay again once they are used up: those that always "
+    "had the same answer (the default), none, or all.",
+)
+@click.option("--timing", is_flag=True, help="Take as long as a cassette's exchanges took.")
 @click.argument("file", type=click.Path(path_type=Path))
-def command(file: Path, port: int | None, faults: tuple[str, ...]) -> None:
-    """Serve a mock file, a snapshot or a raw tools/list result.
+def command(
+    file: Path,
+    port: int | None,
+    faults: tuple[str, ...],
+    ignore: tuple[str, ...],
+    repeat: "Repeat | None",
+    timing: bool,
+) -> None:
+    """Serve a mock file, a cassette, a snapshot or a raw tools/list result.
 
     Unmatched calls and the client's protocol mistakes are reported on stderr.
     """
+    laid_over = serving.read_faults(faults, port)
+    if is_cassette(file):
+        sys.exit(_replay(file, port, laid_over, ignore, repeat or "same", timing))
+    from mcpjig._mock.server import MockServer, unattended
+
     mock = MockServer(file)
-    mock.inject(*serving.read_faults(faults, port))
+    if ignore or repeat or timing:
+        raise UsageError(f"--ignore, --repeat and --timing are for cassettes, and {file} is none.")
+    mock.inject(*laid_over)
+    sys.exit(_serve(unattended(mock, output.complain), port))
+
+
+def _serve(service: Service, port: int | None) -> int:
     with private_stdout() as stdout:
-        code = asyncio.run(serving.listen(unattended(mock, output.complain), port, stdout))
-    sys.exit(code)
+        return asyncio.run(serving.listen(service, port, stdout))
+
+
+def _replay(
+    file: Path,
+    port: int | None,
+    faults: list[Fault],
+    ignore: tuple[str, ...],
+    repeat: "Repeat",
+    timing: bool,
+) -> int:
+    """A miss fails the run, whatever the client made of it."""
+    from mcpjig._cassette import staleness, stored
+    from mcpjig._cassette.playing import Player, Settings
+    from mcpjig._cassette.secrets import Scrubber
+    from mcpjig._cassette.values import Ignored
+
+    missed = False
+
+    def on_miss(problem: str) -> None:
+        nonlocal missed
+        missed = True
+        output.complain(problem)
+
+    settings = Settings(
+        path=file,
+        ignored=Ignored(ignore),
+        scrubber=Scrubber(),
+        repeat=repeat,
+        timing=timing,
+        on_miss=on_miss,
+        on_problem=output.complain,
+    )
+    player = Player(stored.load(file), settings)
+    for fault in faults:
+        check_aim(fault, [str(tool.get("name")) for tool in player.recording.tools])
+    player.service.faults.add(faults)
+    try:
+        code = _serve(player.service, port)
+    finally:
+        if unplayed := player.index.unplayed:
+            names = listed(map(str, unplayed))
+            output.remark(f"{counted(len(unplayed), 'exchange')} went unplayed: {names}.")
+        if reasons := list(staleness.against_sdks(player.recording)):
+            output.remark(staleness.needs_recording(file, reasons))
+    return output.FAILED if missed else code

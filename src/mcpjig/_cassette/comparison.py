@@ -1,0 +1,210 @@
+"""How today's outcome of a request differs from the recorded one, by value or by shape."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from mcpjig._cassette import rules
+from mcpjig._cassette.recording import Recorded
+from mcpjig._cassette.rules import Rule
+from mcpjig._cassette.secrets import Patterns, compiled
+from mcpjig._cassette.values import (
+    Difference,
+    Ignored,
+    Steps,
+    differences,
+    embedded_json,
+    place,
+)
+from mcpjig._documents.node import shown
+from mcpjig._errors import UsageError
+from mcpjig._protocol.jsonrpc import Object, dig, objects_at
+from mcpjig._protocol.quoting import brief
+from mcpjig._transcript.redaction import MASK
+
+_ID_NAME = re.compile(r"(?:^|[_-])(?:id|ID|uuid|handle|cursor|uri|key|token)s?$|[a-z]I[dD]s?$")
+# A shorter text may be part of another by chance.
+_SHORTEST_UNMISTAKABLE = 8
+_BLOCK_LISTS = ("content", "contents", "messages")
+_KINDS = {
+    dict: "an object",
+    list: "an array",
+    str: "text",
+    bool: "true or false",
+    type(None): "null",
+}
+
+
+@dataclass(frozen=True)
+class Change:
+    rule: Rule
+    clauses: list[str]
+
+
+@dataclass
+class Renamings:
+    """The ids that the server gave today in place of the recorded ones, for later requests."""
+
+    by_old: dict[str | int, Any] = field(default_factory=dict)
+
+    def applied(self, value: Any, key: str = "") -> Any:
+        if not self.by_old:
+            return value
+        if type(value) is dict:
+            return {name: self.applied(member, name) for name, member in value.items()}
+        if type(value) is list:
+            return [self.applied(item, key) for item in value]
+        if type(value) in (str, int) and value in self.by_old and _ID_NAME.search(key):
+            return self.by_old[value]
+        return _substituted(value, self.by_old) if type(value) is str else value
+
+
+class Yardstick:
+    def __init__(self, compare: str, ignored: Ignored, ignore_text: Patterns) -> None:
+        if compare not in ("value", "shape"):
+            raise UsageError(f"compare is 'value' or 'shape', not {compare!r}.")
+        self.by_shape = compare == "shape"
+        self.renamings = Renamings()
+        self._ignored = ignored
+        self._volatile_texts = compiled(ignore_text)
+
+    def changes(self, recorded: Recorded, today: Recorded) -> list[Change]:
+        """Also learns which ids are different today."""
+        before, after = _verdict(recorded), _verdict(today)
+        if before != after:
+            return [
+                Change(
+                    rules.OUTCOME_CHANGED, [f"it was {before}, and is now {after}{_text(today)}"]
+                )
+            ]
+        if (asked := _asked(recorded)) != (asks := _asked(today)):
+            return [
+                Change(rules.OUTCOME_CHANGED, [f"it asked for {asked}, and now asks for {asks}"])
+            ]
+        old, new = _content(recorded), _content(today)
+        volatile = self._learn(recorded.tool, old, new)
+        old, new = (self._ignored.without(recorded.tool, it) for it in (old, new))
+        if self.by_shape:
+            found = list(_shape_changes([old], [new], ()))
+            kinds = (rules.SHAPE_CHANGED, rules.FIELD_ADDED)
+            return [Change(it, own) for it in kinds if (own := [c for r, c in found if r is it])]
+        expected = self.renamings.applied(_with_texts(old, lambda it: _substituted(it, volatile)))
+        steady = [_with_texts(it, self._steady) for it in (expected, new)]
+        clauses = list(map(str, _without_echoes(list(differences(*steady)))))
+        return [Change(rules.VALUE_CHANGED, clauses)] if clauses else []
+
+    def _learn(self, tool: str | None, old: Object, new: Object) -> dict[str | int, Any]:
+        """The values that may differ and do. A text that repeats one may differ likewise."""
+        volatile = {}
+        for path, recorded, given in differences(old, new):
+            is_ignored = any(self._ignored.covers(tool, path[: n + 1]) for n in range(len(path)))
+            if type(recorded) is type(given) in (str, int) and (is_ignored or self.by_shape):
+                volatile[recorded] = given
+                key = next(step for step in reversed(path) if isinstance(step, str))
+                is_token = type(given) is str and " " not in given and any(map(str.isdigit, given))
+                if _ID_NAME.search(key) or (is_token and len(given) >= _SHORTEST_UNMISTAKABLE):
+                    self.renamings.by_old[recorded] = given
+        return volatile
+
+    def _steady(self, text: str) -> str:
+        for pattern in self._volatile_texts:
+            text = pattern.sub("...", text)
+        return text
+
+
+def _verdict(recorded: Recorded) -> str:
+    if recorded.error is not None:
+        return f"the error {recorded.error['code']}"
+    return "a tool error" if dig(recorded.result, "isError") else "a success"
+
+
+def _text(today: Recorded) -> str:
+    texts = [it["text"] for it in objects_at(today.result, "content") if "text" in it]
+    told = today.error["message"] if today.error else texts and texts[0]
+    return f" ({brief(told, 200)})" if told else ""
+
+
+def _asked(recorded: Recorded) -> str:
+    methods = [it["method"] for step in recorded.during for it in step.get("ask", ())]
+    return ", ".join(method for method in methods if method != "roots/list") or "nothing"
+
+
+def _content(recorded: Recorded) -> Object:
+    """What a caller reads, with JSON in a text opened up, so that its fields can be ignored."""
+    if recorded.error is not None:
+        return {"error": {key: it for key, it in recorded.error.items() if key != "code"}}
+    result = recorded.result or {}
+    content = {key: it for key, it in result.items() if key not in ("_meta", "isError")}
+    for key in content.keys() & set(_BLOCK_LISTS):
+        if isinstance(content[key], list):
+            content[key] = list(map(_block, content[key]))
+    return {key: it for key, it in _opened(content).items() if it is not None}
+
+
+def _block(block: Any) -> Any:
+    """SDKs differ in whether they send a field that is null."""
+    if not isinstance(block, dict):
+        return block
+    return {key: _block(it) for key, it in block.items() if it is not None and key != "_meta"}
+
+
+def _opened(value: Any) -> Any:
+    return _with_texts(value, lambda text: text if (it := embedded_json(text)) is None else it)
+
+
+def _with_texts(value: Any, change: Any) -> Any:
+    if type(value) is dict:
+        return {key: _with_texts(member, change) for key, member in value.items()}
+    if type(value) is list:
+        return [_with_texts(item, change) for item in value]
+    return change(value) if type(value) is str else value
+
+
+def _substituted(text: str, by_old: dict[str | int, Any]) -> str:
+    for old, new in by_old.items():
+        if type(old) is str and len(old) >= _SHORTEST_UNMISTAKABLE:
+            text = text.replace(old, new)
+    return text
+
+
+def _without_echoes(found: list[Difference]) -> list[Difference]:
+    """A tool's text often repeats its structured content, and so its differences."""
+    structured = [it for it in found if it.path[0] == "structuredContent"]
+    told = {(str(it.recorded), str(it.given)) for it in structured}
+    others = [it for it in found if (str(it.recorded), str(it.given)) not in told]
+    return [*structured, *(it for it in others if it.path[0] != "structuredContent")]
+
+
+def _shape_changes(olds: list[Any], news: list[Any], path: Steps) -> Iterator[tuple[Rule, str]]:
+    """All the items of an array are taken together, so its length and order do not count."""
+    if not olds or not news or MASK in olds:
+        return
+    where = place(path).replace("[0]", "[]")
+    known = set(map(_kind, olds))
+    # What was null in the recording does not tell what it is when it is set.
+    if known != {"null"} and (strange := [it for it in news if _kind(it) not in known]):
+        was = " or ".join(sorted(known))
+        yield rules.SHAPE_CHANGED, f"{where} is {shown(strange[0])}, recorded as {was}"
+        return
+    arrays = [[item for it in side if type(it) is list for item in it] for side in (olds, news)]
+    yield from _shape_changes(arrays[0], arrays[1], (*path, 0))
+    before, after = ([it for it in side if type(it) is dict] for side in (olds, news))
+    for key in (
+        dict.fromkeys(key for it in [*before, *after] for key in it) if before and after else ()
+    ):
+        old, new = ([it[key] for it in side if key in it] for side in (before, after))
+        named = place((*path, key)).replace("[0]", "[]")
+        if len(old) == len(before) and len(new) < len(after):
+            yield rules.SHAPE_CHANGED, f"{named} is missing"
+        elif not old:
+            yield rules.FIELD_ADDED, f"{named} is new"
+        elif key == "type" and len(path) == 2 and path[0] == "content":
+            for kind in {brief(it) for it in new} - {brief(it) for it in old}:
+                yield rules.SHAPE_CHANGED, f"a block of the content has the new type {kind}"
+        else:
+            yield from _shape_changes(old, new, (*path, key))
+
+
+def _kind(value: Any) -> str:
+    return _KINDS.get(type(value), "a number")

@@ -1,0 +1,49 @@
+"""The service that replays a cassette."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import get_args
+
+from mcpjig._cassette.index import Index, Repeat
+from mcpjig._cassette.misses import Misses
+from mcpjig._cassette.recording import Recording
+from mcpjig._cassette.replay import Playback, Replay
+from mcpjig._cassette.secrets import Scrubber
+from mcpjig._cassette.values import Ignored
+from mcpjig._errors import UsageError
+from mcpjig._serve.dialogue import Dialogue
+from mcpjig._serve.peer import Service
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    path: Path
+    ignored: Ignored
+    scrubber: Scrubber
+    repeat: Repeat = "same"
+    timing: bool
+    on_miss: Callable[[str], object]
+    on_problem: Callable[[str], object]
+
+    def __post_init__(self) -> None:
+        if self.repeat not in get_args(Repeat):
+            raise UsageError(f"repeat is 'same', 'never' or 'cycle', not {self.repeat!r}.")
+
+
+class Player:
+    def __init__(self, recording: Recording, settings: Settings) -> None:
+        exchanges = recording.exchanges
+        if settings.timing and exchanges and all(it.seconds is None for it in exchanges):
+            raise UsageError(f"{settings.path} holds no times. Record it again with timing.")
+        ignored = Ignored([*recording.ignore, *settings.ignored.rules])
+        self.recording = recording
+        self.index = Index(exchanges, ignored, settings.repeat)
+        misses = Misses(settings.path, self.index, settings.scrubber, settings.on_miss)
+        self.replay = Replay(recording, self.index, misses, timing=settings.timing)
+        playback = Playback(self.replay, None)
+        self.service = Service(
+            converse=lambda peer: Dialogue(playback, peer),
+            tool=self.replay.tool,
+            on_mistake=settings.on_problem,
+        )

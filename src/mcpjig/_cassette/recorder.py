@@ -1,0 +1,186 @@
+"""The recording proxy. Beside passing bytes on, it asks for the listings that the client does not.
+
+It asks on the client's own connection, since a second process may not be able to run.
+"""
+
+import asyncio
+import itertools
+from collections.abc import Callable
+
+from mcpjig._cassette.observer import OPENINGS
+from mcpjig._cassette.recording import CALL, tool_of
+from mcpjig._cassette.tape import Tape
+from mcpjig._protocol import headers, jsonrpc, listings, meta
+from mcpjig._protocol.content import error_result
+from mcpjig._protocol.jsonrpc import Object, dig, object_at, parts_of
+from mcpjig._protocol.listings import Cursors, Listed
+from mcpjig._protocol.quoting import brief
+from mcpjig._protocol.strict_json import decode, encode
+from mcpjig._serve import manners
+from mcpjig._serve.exchange import Exchange, Stream
+from mcpjig._serve.peer import Peer
+from mcpjig._serve.proxy import Upstreams
+from mcpjig._serve.upstream import Server
+
+Allow = Callable[[Object], bool]
+
+# How long a client's request waits for our listings, so that they show the state before it.
+SURVEY_PATIENCE = 10.0
+# Hosts wait about two seconds for a server to exit.
+CLOSING_PATIENCE = 1.5
+_MAX_SURVEYS_IN_A_ROW = 3
+_INTRODUCTION = (meta.PROTOCOL_VERSION, meta.CLIENT_CAPABILITIES, meta.CLIENT_INFO)
+
+
+def refusal_of(name: object, tape: Tape, allow: Allow | None) -> str | None:
+    """Why a tool is not to be called. One that is not listed cannot be judged."""
+    if allow is None or ((tool := tape.tool(str(name))) and allow(tool)):
+        return None
+    return f"The tool {brief(name)} was not called: this test does not allow it."
+
+
+class RecordingConversation:
+    def __init__(self, server: Server, tape: Tape, peer: Peer, allow: Allow | None) -> None:
+        self._upstreams = Upstreams(server, peer)
+        self._tape = tape
+        self._peer = peer
+        self._allow = allow
+        self._ids = (f"mcpjig-{number}" for number in itertools.count(1))
+        self._latest: Exchange | None = None
+        """The client's latest request, which shows how ours must look."""
+        self._version: str | None = None
+        self._asked_who = False
+        self._sought: set[str] = set()
+        self._survey: asyncio.Task[None] | None = None
+        self._held: list[Exchange] | None = None
+
+    def receive(self, exchange: Exchange) -> None:
+        if exchange.method == "initialize":
+            exchange.on_end.append(self._note_version)
+        elif exchange.id is not None and exchange.method != "ping":
+            self._latest = exchange
+            self._seek(tool_of(exchange.method, exchange.params))
+            if exchange.method not in OPENINGS:
+                self._tape.used = True
+                self._start_survey()
+            if self._held is not None:
+                self._held.append(exchange)
+                return
+        self._forward(exchange)
+
+    async def close(self) -> None:
+        try:
+            self._start_survey()
+            if self._survey:
+                await asyncio.wait([self._survey], timeout=CLOSING_PATIENCE)
+        finally:
+            self._held = None
+            if self._survey:
+                self._survey.cancel()
+            await self._upstreams.close()
+
+    def _note_version(self, response: bytes) -> None:
+        self._version = dig(decode(response).value, "result", "protocolVersion")
+
+    def _seek(self, tool: str | None) -> None:
+        """A tool may be new, or of a server that forgot to declare that it has any."""
+        if tool and tool not in self._sought:
+            self._sought.add(tool)
+            if not self._tape.tool(tool):
+                self._tape.doubt(listings.TOOLS)
+
+    def _forward(self, exchange: Exchange) -> None:
+        if self._allow is None or (withheld := self._withheld(exchange, self._allow)) is None:
+            self._upstreams.receive(exchange)
+        elif exchange.id is None:
+            exchange.fail(jsonrpc.INVALID_REQUEST, withheld, status=400)
+        else:
+            is_complete = {"resultType": "complete"} if manners.is_stateless(exchange) else {}
+            exchange.succeed(error_result(withheld) | is_complete)
+
+    def _withheld(self, exchange: Exchange, allow: Allow) -> str | None:
+        if exchange.flaws:
+            return f"The message is withheld, since {exchange.flaws[0].detail}."
+        for part in parts_of(exchange.message):
+            name = dig(part, "params", "name")
+            if dig(part, "method") == CALL and (refusal := refusal_of(name, self._tape, allow)):
+                return refusal
+        return None
+
+    # Our own requests
+
+    @property
+    def _stamp(self) -> Object:
+        given = object_at(self._latest.params, "_meta") if self._latest else {}
+        return {} if self._version else {key: given[key] for key in _INTRODUCTION if key in given}
+
+    def _start_survey(self) -> None:
+        must_ask_who = self._stamp and not (self._tape.greeted or self._asked_who)
+        is_open = self._version or self._stamp
+        is_idle = self._survey is None or self._survey.done()
+        if is_open and is_idle and (self._tape.doubted or must_ask_who):
+            self._held = []
+            self._survey = asyncio.create_task(self._run_survey())
+
+    async def _run_survey(self) -> None:
+        timer = asyncio.get_running_loop().call_later(SURVEY_PATIENCE, self._release)
+        try:
+            if self._stamp and not self._tape.greeted:
+                self._asked_who = True
+                await self._ask("server/discover", {})
+            for _ in range(_MAX_SURVEYS_IN_A_ROW):
+                with self._tape.lock:
+                    doubted, self._tape.doubted = self._tape.doubted, set()
+                await asyncio.gather(*(self._walk(it) for it in listings.KINDS if it in doubted))
+        finally:
+            timer.cancel()
+            self._release()
+
+    def _release(self) -> None:
+        held, self._held = self._held or [], None
+        for exchange in held:
+            self._forward(exchange)
+
+    async def _walk(self, kind: Listed) -> None:
+        cursors = Cursors()
+        params: Object = {}
+        while (cursor := cursors.after(await self._ask(kind.method, params))) is not None:
+            params = {"cursor": cursor}
+
+    async def _ask(self, method: str, params: Object) -> Object:
+        """The tap records the result, like any other."""
+        stamp = self._stamp
+        request = jsonrpc.request(
+            next(self._ids), method, params | {"_meta": stamp} if stamp else params
+        )
+        sent = None
+        if self._peer.transport in ("http", "sse"):
+            given = self._latest.headers if self._latest else None
+            sent = (
+                {"Authorization": given["Authorization"]}
+                if given and "Authorization" in given
+                else {}
+            )
+            sent[headers.VERSION] = str(self._version or stamp.get(meta.PROTOCOL_VERSION))
+            sent |= headers.mirrored(method, params) if stamp else {}
+        exchange = Exchange(encode(request), _Aside(self._peer), sent)
+        response: asyncio.Future[bytes] = asyncio.get_running_loop().create_future()
+        exchange.on_end.append(lambda raw: None if response.done() else response.set_result(raw))
+        self._upstreams.receive(exchange)
+        return object_at(decode(await response).value, "result")
+
+
+class _Aside(Stream):
+    """The outlet of a request of ours. The client gets all but the response."""
+
+    def __init__(self, peer: Peer) -> None:
+        self._peer = peer
+
+    def send(self, raw: bytes) -> None:
+        self._peer.outlet.send(raw)
+
+    def finish(self, raw: bytes, status: int) -> None:
+        pass
+
+    def cut(self, start: bytes = b"", *, crash: bool = False) -> None:
+        pass

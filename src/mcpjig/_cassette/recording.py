@@ -1,0 +1,98 @@
+"""What a cassette holds."""
+
+import hashlib
+from dataclasses import dataclass, field
+
+from mcpjig._cassette.values import key_of
+from mcpjig._protocol import meta
+from mcpjig._protocol.jsonrpc import Object, object_at, objects_at
+from mcpjig._protocol.quoting import excerpt
+from mcpjig._protocol.revisions import Revision
+from mcpjig._serve.journal import signature
+
+CALL = "tools/call"
+
+# By the key of each kind: its items, or the error with which the server refused to list them.
+Listings = dict[str, list[Object] | Object]
+
+_ENVELOPE_PARAMS = ("_meta", "task", "inputResponses", "requestState", "elicitationId")
+_ENVELOPE_MEMBERS = ("_meta", "resultType", "ttlMs", "cacheScope")
+_ENVELOPE_META = (meta.SERVER_INFO, meta.RELATED_TASK)
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class Recorded:
+    """A request and its outcome. With neither result nor error, the client cancelled it."""
+
+    method: str
+    params: Object
+    during: list[Object] = field(default_factory=list)
+    """What came before the outcome, each under one key: progress, log, ask or updated."""
+    result: Object | None = None
+    error: Object | None = None
+    seconds: float | None = None
+    listings: Listings = field(default_factory=dict)
+    """Those that were different afterwards."""
+
+    @property
+    def tool(self) -> str | None:
+        return tool_of(self.method, self.params)
+
+    def __str__(self) -> str:
+        return described(self.method, self.params)
+
+
+@dataclass(eq=False, kw_only=True)
+class Recording:
+    revision: Revision
+    sdks: dict[str, str] = field(default_factory=dict)
+    """The version of each SDK that was installed where it was made."""
+    server_info: Object = field(default_factory=dict)
+    capabilities: Object = field(default_factory=dict)
+    instructions: str | None = None
+    client_capabilities: Object = field(default_factory=dict)
+    ignore: tuple[str, ...] = ()
+    listings: Listings = field(default_factory=dict)
+    exchanges: list[Recorded] = field(default_factory=list)
+
+    @property
+    def tools(self) -> list[Object]:
+        """As they were listed at first."""
+        return objects_at(self.listings, "tools")
+
+    @property
+    def fingerprint(self) -> str:
+        definitions = "\n".join(sorted(map(key_of, self.tools)))
+        return f"sha256:{hashlib.sha256(definitions.encode()).hexdigest()[:16]}"
+
+    def calls(self) -> list[tuple[str, Object]]:
+        """Each tool call's name and arguments."""
+        return [(it.tool, object_at(it.params, "arguments")) for it in self.exchanges if it.tool]
+
+
+def tool_of(method: str, params: Object) -> str | None:
+    name = params.get("name")
+    return name if method == CALL and isinstance(name, str) else None
+
+
+def described(method: str, params: Object) -> str:
+    """A request as a call, such as add(a=2, b=3)."""
+    if tool := tool_of(method, params):
+        return signature(tool, object_at(params, "arguments"))
+    return signature(excerpt(method), params)
+
+
+def bare_params(params: Object) -> Object:
+    """Without what differs between clients, eras and rounds for one and the same request."""
+    return {
+        key: value
+        for key, value in params.items()
+        if key not in _ENVELOPE_PARAMS and value is not None and (key, value) != ("arguments", {})
+    }
+
+
+def bare_result(result: Object) -> Object:
+    bare = {key: value for key, value in result.items() if key not in _ENVELOPE_MEMBERS}
+    stamp = object_at(result, "_meta")
+    own = {key: value for key, value in stamp.items() if key not in _ENVELOPE_META}
+    return bare | {"_meta": own} if own else bare

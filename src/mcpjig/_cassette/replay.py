@@ -1,0 +1,233 @@
+"""Answering from a recording."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from mcpjig._cassette.index import Index, Track
+from mcpjig._cassette.misses import Miss, Misses
+from mcpjig._cassette.recording import Listings, Recorded, Recording, bare_params, bare_result
+from mcpjig._cassette.values import Difference, differences
+from mcpjig._errors import RpcError, ToolError
+from mcpjig._protocol import listings, meta
+from mcpjig._protocol.jsonrpc import (
+    INVALID_PARAMS,
+    Object,
+    dig,
+    object_at,
+    objects_at,
+)
+from mcpjig._protocol.listings import Listed
+from mcpjig._protocol.quoting import brief
+from mcpjig._serve import manners
+from mcpjig._serve.audience import Audience
+from mcpjig._serve.dialogue import Profile
+from mcpjig._serve.request import PROGRESS_PAUSE, Request
+
+Outcome = Object | Awaitable[Object]
+
+_ROOTS = "roots/list"
+
+
+@dataclass(frozen=True)
+class Playback:
+    """The backend for one peer. `on_miss` may go on to a real server."""
+
+    replay: "Replay"
+    on_miss: Callable[[Request], Outcome] | None
+
+    @property
+    def profile(self) -> Profile:
+        return self.replay.profile
+
+    @property
+    def audience(self) -> Audience:
+        return self.replay.audience
+
+    def answer(self, request: Request) -> Outcome:
+        try:
+            return self.replay.answer(request)
+        except Miss as miss:
+            if self.on_miss:
+                return self.on_miss(request)
+            raise self.replay.misses.report(miss) from None
+
+
+class Replay:
+    """What all peers share: each recording has one turn, whichever client takes it."""
+
+    def __init__(self, recording: Recording, index: Index, misses: Misses, *, timing: bool) -> None:
+        self.misses = misses
+        self.audience = Audience()
+        self._recording = recording
+        self._index = index
+        self._timing = timing
+        self._listings: Listings = {}
+        self._tools: dict[str, Object] = {}
+        self._switch(recording.listings)
+        recorded = index.methods
+        self.profile = Profile(
+            info={"name": "cassette", "version": "1"} | recording.server_info,
+            capabilities=_capabilities(recording),
+            instructions=recording.instructions,
+            takes_unchecked=lambda it: it in recorded or it not in manners.REQUEST_METHODS,
+        )
+
+    def tool(self, name: str) -> Object | None:
+        return self._tools.get(name)
+
+    def answer(self, request: Request) -> Outcome:
+        """Raises Miss, unless the client has been spoken to by then."""
+        params = bare_params(request.params)
+        if kind := listings.BY_METHOD.get(request.method):
+            return self._list(kind, params)
+        track = self._index.find(request.method, params) or self._index.find(
+            request.method,
+            self.misses.scrubbed(params),  # A secret may be a key.
+        )
+        if track is None:
+            raise Miss(request.method, params)
+        if (recorded := self._index.take(track)) is None:
+            raise Miss(request.method, params, used_up=len(track.takes))
+        is_cancelled = recorded.result is None and recorded.error is None
+        if recorded.during or is_cancelled or (self._timing and recorded.seconds):
+            return self._perform(request, track, recorded)
+        return self._conclude(request, recorded)
+
+    def _list(self, kind: Listed, params: Object) -> Object:
+        """In one page, since cursors mean nothing from one run to the next."""
+        listing = self._listings.get(kind.key)
+        if listing is None:
+            raise Miss(kind.method, params)
+        if isinstance(listing, dict):
+            raise RpcError(listing["code"], listing["message"])
+        if "cursor" in params:
+            raise RpcError(
+                INVALID_PARAMS, f"The cursor {brief(params['cursor'])} is not from this list"
+            )
+        return {kind.key: listing}
+
+    async def _perform(self, request: Request, track: Track, recorded: Recorded) -> Object:
+        """The recorded time is shared out between the steps."""
+        pause = (recorded.seconds or 0) / (len(recorded.during) + 1) if self._timing else 0
+        heard: list[Object] = []
+        done = 0
+        while done < len(recorded.during):
+            step = recorded.during[done]
+            done += 1
+            await asyncio.sleep(pause)
+            if "ask" in step:
+                heard += await _asked(request, step["ask"])
+                recorded, done = self._in_keeping(request, track, recorded, heard, done)
+            elif "progress" in step:
+                progress = step["progress"]
+                request.progress(
+                    progress["progress"], progress.get("total"), progress.get("message")
+                )
+            elif "log" in step:
+                request.log(
+                    step["log"]["level"], step["log"].get("data"), step["log"].get("logger")
+                )
+            else:
+                self.audience.announce(step["updated"])
+        if dig(request.exchange.params, "_meta", "progressToken") is not None:
+            pause = max(pause, PROGRESS_PAUSE * any("progress" in it for it in recorded.during))
+        await asyncio.sleep(pause)
+        if recorded.result is None and recorded.error is None:
+            await asyncio.Future()  # The client gave up on it, and will again.
+        return self._conclude(request, recorded)
+
+    def _in_keeping(
+        self, request: Request, track: Track, recorded: Recorded, heard: list[Object], done: int
+    ) -> tuple[Recorded, int]:
+        """The recording in which the client answered as it has now, and how far into it we are."""
+        if not (departures := self._departures(recorded, heard)):
+            return recorded, done
+        others = [*track.waiting, *([] if self._index.repeat == "never" else track.takes)]
+        other = next((it for it in others if not self._departures(it, heard)), None)
+        self._index.swap(track, recorded, other)
+        if other is None:
+            miss = Miss(recorded.method, bare_params(request.params), answers=tuple(departures))
+            raise self.misses.report(miss)
+        asks = [number for number, step in enumerate(other.during, 1) for _ in _questions([step])]
+        return other, asks[len(heard) - 1]
+
+    def _departures(self, recorded: Recorded, heard: list[Object]) -> list[Difference]:
+        def gists(questions: list[Object]) -> Object:
+            numbered = {f"answer {n}": _gist(it) for n, it in enumerate(questions, 1)}
+            return dict(self._index.ignored.without(recorded.tool, numbered))
+
+        return list(differences(gists(_questions(recorded.during)[: len(heard)]), gists(heard)))
+
+    def _conclude(self, request: Request, recorded: Recorded) -> Object:
+        if recorded.listings:
+            self._switch(recorded.listings)
+        if recorded.error is None:
+            return dict(recorded.result or {})
+        code = recorded.error["code"]
+        missing = self._recording.revision.missing_resource_code
+        if request.method == "resources/read" and code == missing:
+            code = request.revision.missing_resource_code
+        raise RpcError(code, recorded.error["message"], recorded.error.get("data"))
+
+    def _switch(self, changes: Listings) -> None:
+        self._listings |= changes
+        if isinstance(changes.get("tools"), list):
+            # A task is recorded as its outcome, so here no tool needs one.
+            self._listings["tools"] = tools = [
+                {
+                    key: value
+                    for key, value in tool.items()
+                    if (key, value) != ("execution", _TASK_ONLY)
+                }
+                for tool in objects_at(changes, "tools")
+            ]
+            self._tools = {str(tool.get("name")): tool for tool in tools}
+        for capability in dict.fromkeys(
+            it.capability for it in listings.KINDS if it.key in changes
+        ):
+            self.audience.announce(capability)
+
+
+_TASK_ONLY = {"taskSupport": "required"}
+
+
+def _capabilities(recording: Recording) -> Object:
+    """Without tasks, and with whatever the server did but forgot to declare."""
+    declared = {key: it for key, it in recording.capabilities.items() if key != "tasks"}
+    extensions = object_at(declared, "extensions")
+    if meta.TASKS_EXTENSION in extensions:
+        declared["extensions"] = {
+            k: it for k, it in extensions.items() if k != meta.TASKS_EXTENSION
+        }
+    used = [it.capability for it in listings.KINDS if objects_at(recording.listings, it.key)]
+    if any("log" in step for recorded in recording.exchanges for step in recorded.during):
+        used.append("logging")
+    return declared | {name: {} for name in used if name not in declared}
+
+
+def _questions(steps: list[Object]) -> list[Object]:
+    """Roots are left out: they differ from machine to machine, and a client need not have any."""
+    return [it for step in steps for it in step.get("ask", ()) if it["method"] != _ROOTS]
+
+
+async def _asked(request: Request, questions: list[Object]) -> list[Object]:
+    """The questions, with this client's answers or with why it gave none."""
+    puts = {
+        f"question-{number}": {"method": it["method"], "params": it["params"]}
+        for number, it in enumerate(questions, 1)
+        if it["method"] != _ROOTS or "roots" in request.capabilities
+    }
+    try:
+        answers = await request.ask(puts) if puts else {}
+        heard = [puts[key] | {"answer": bare_result(answers[key])} for key in puts]
+    except (RpcError, ToolError):
+        heard = list(puts.values())
+    return _questions([{"ask": heard}])
+
+
+def _gist(question: Object) -> object:
+    """What a server goes by. Which model answered, and why it stopped, do not count."""
+    if "answer" not in question:
+        return "a refusal"
+    return {key: it for key in ("action", "content") if (it := question["answer"].get(key))}

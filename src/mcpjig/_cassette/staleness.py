@@ -1,0 +1,74 @@
+"""Whether a recording still fits the world in which it is replayed."""
+
+import contextlib
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from mcpjig._cassette.recording import Recording
+from mcpjig._cassette.secrets import Scrubber
+from mcpjig._cassette.values import fits
+from mcpjig._drift.snapshot import Snapshot
+from mcpjig._protocol.jsonrpc import Object, objects_at
+from mcpjig._protocol.quoting import excerpt, listed
+from mcpjig._transport.targets import Hosted, InMemory, Stdio, Target, words_of
+
+SDKS = ("mcp", "fastmcp")
+
+
+def installed_sdks() -> dict[str, str]:
+    from importlib import metadata  # Slow to import, and `serve` must start fast.
+
+    versions = {}
+    for name in SDKS:
+        with contextlib.suppress(metadata.PackageNotFoundError):
+            versions[name] = metadata.version(name)
+    return versions
+
+
+def runs_here(target: Target) -> bool:
+    """Whether a server runs on the SDKs of this environment, as far as that can be told."""
+    process = target.process if isinstance(target, Hosted) else target
+    if not isinstance(process, Stdio):
+        return isinstance(process, InMemory)
+    program = shutil.which(words_of(process)[0])
+    return bool(program and Path(program).absolute().parent == Path(sys.executable).parent)
+
+
+def needs_recording(path: Path, reasons: list[str]) -> str:
+    return f"The cassette {path} needs recording again: {'; '.join(reasons)}."
+
+
+def against_sdks(recording: Recording) -> Iterator[str]:
+    """A clause for each SDK that has another version now. One that is absent says nothing."""
+    installed = installed_sdks() if recording.sdks else {}
+    for name, version in recording.sdks.items():
+        if installed.get(name, version) != version:
+            yield f"it was made with {name} {excerpt(version)}, and {installed[name]} is installed"
+
+
+def against_snapshot(recording: Recording, snapshot: Snapshot, scrubber: Scrubber) -> Iterator[str]:
+    revision = recording.revision
+    if snapshot.revisions and revision.name not in snapshot.revisions:
+        yield f"it was made in revision {revision}, which the server no longer speaks"
+    stateless = objects_at(snapshot._content, "stateless", "tools") if revision.stateless else []
+    if changes := tool_changes(recording.tools, stateless or snapshot.tools, scrubber):
+        yield listed([f"the tool {excerpt(name)} {how}" for name, how in changes.items()])
+
+
+def tool_changes(
+    recorded: list[Object], current: list[Object], scrubber: Scrubber
+) -> dict[str, str]:
+    """By name: "is gone", "has changed" or "is new"."""
+    old = _by_name(recorded)
+    new = _by_name(scrubber.definitions({"tools": current})["tools"])
+    changed = {
+        name: "has changed" for name in old if name in new and not fits(old[name], new[name])
+    }
+    gone = {name: "is gone" for name in old if name not in new}
+    return gone | changed | {name: "is new" for name in new if name not in old}
+
+
+def _by_name(tools: list[Object]) -> dict[str, Object]:
+    return {str(tool.get("name")): tool for tool in tools}

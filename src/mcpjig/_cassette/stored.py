@@ -1,0 +1,242 @@
+"""A recording as a file, and back. Keys may be added only with a new format number."""
+
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from mcpjig import _files
+from mcpjig._cassette.recording import Listings, Recorded, Recording
+from mcpjig._cassette.values import Ignored
+from mcpjig._client.answers import ARGUMENT_FOR
+from mcpjig._documents.node import Node
+from mcpjig._documents.reading import parse_document
+from mcpjig._errors import UsageError
+from mcpjig._protocol import meta, revisions
+from mcpjig._protocol.listings import KINDS
+from mcpjig._protocol.quoting import printable
+from mcpjig._protocol.shape import is_number
+
+FORMAT = 1
+TAIL = "\n  ]\n}\n"
+"""What follows the last exchange."""
+
+_MARK = re.compile(r'"mcpjig"\s*:\s*"cassette"')
+_KEYS = (
+    *("mcpjig", "format", "revision", "fingerprint", "sdks", "server", "client", "ignore"),
+    *("listings", "exchanges"),
+)
+_EXCHANGE_KEYS = (
+    "method",
+    "params",
+    "during",
+    "result",
+    "error",
+    "cancelled",
+    "seconds",
+    "listings",
+)
+_STEPS = ("progress", "log", "ask", "updated")
+_QUESTIONS = tuple(ARGUMENT_FOR)
+
+
+def is_cassette(path: Path) -> bool:
+    """Whether a file says that it is one, even if it is damaged."""
+    try:
+        if not path.is_file():
+            return False
+        with path.open("rb") as file:
+            data = file.read(_files.MAX_FILE_BYTES)
+    except OSError:
+        return False
+    return bool(_MARK.search(data.replace(b"\0", b"").decode("latin-1")))  # UTF-16 too.
+
+
+# Writing
+
+
+def to_text(recording: Recording) -> str:
+    return joined(head_of(recording), map(block_of, recording.exchanges))
+
+
+def joined(head: str, blocks: Iterable[str]) -> str:
+    return head + ",".join(blocks) + TAIL
+
+
+def head_of(recording: Recording) -> str:
+    """All that comes before the first exchange."""
+    server: dict[str, Any] = {"info": recording.server_info, "capabilities": recording.capabilities}
+    if recording.instructions is not None:
+        server["instructions"] = recording.instructions
+    head = {
+        "mcpjig": "cassette",
+        "format": FORMAT,
+        "revision": recording.revision.name,
+        "fingerprint": recording.fingerprint,
+        "sdks": recording.sdks,
+        "server": server,
+        "client": {"capabilities": recording.client_capabilities},
+        "ignore": recording.ignore,
+        "listings": _in_order(recording.listings),
+        "exchanges": [],
+    }
+    return readable(head).removesuffix("]\n}")
+
+
+def block_of(recorded: Recorded) -> str:
+    members = {
+        "method": recorded.method,
+        "params": recorded.params,
+        "during": recorded.during or None,
+        "result": recorded.result,
+        "error": recorded.error,
+        "cancelled": (recorded.result is None and recorded.error is None) or None,
+        "seconds": recorded.seconds,
+        "listings": _in_order(recorded.listings) or None,
+    }
+    text = readable({key: value for key, value in members.items() if value is not None})
+    return f"\n{text}".replace("\n", "\n    ")
+
+
+def readable(value: object) -> str:
+    """Invisible characters are escaped, so that they show in a review."""
+    text = json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False)
+    return re.sub(r"[^\n -~]", lambda match: _visible(match[0]), text)
+
+
+def _visible(character: str) -> str:
+    return character if printable(character) == character else json.dumps(character)[1:-1]
+
+
+def _in_order(listings: Listings) -> Listings:
+    return {kind.key: listings[kind.key] for kind in KINDS if kind.key in listings}
+
+
+# Reading
+
+
+def load(path: Path) -> Recording:
+    """Raises UsageError, with the place and the cause, for anything but a sound cassette."""
+    text = _files.read_text(path)
+    if not _MARK.search(text):
+        raise UsageError(
+            f'{path}:1: this is not a cassette, which starts with {{"mcpjig": "cassette". '
+            "Make one with: mcpjig record --cassette FILE TARGET"
+        )
+    try:
+        root, _ = parse_document(text, path, "The cassette")
+    except UsageError as error:
+        if text.rstrip().endswith("\n}"):
+            raise
+        raise UsageError(f"{error} The cassette is cut short. Record it again.") from None
+    return _recording(root)
+
+
+def check_format(root: Node, known: int) -> None:
+    if (number := _needed(root, "format", int)) != known:
+        advice = "Upgrade mcpjig to open it." if number > known else "There is no such format."
+        raise root["format"].error(f"is {number}, and this mcpjig reads format {known}. {advice}")
+
+
+def _recording(root: Node) -> Recording:
+    root.as_a(dict)
+    check_format(root, FORMAT)
+    root.only(_KEYS)
+    if (revision := revisions.find(_needed(root, "revision", str))) is None:
+        known = ", ".join(it.name for it in revisions.ALL)
+        raise root["revision"].error(f"is not one that this mcpjig knows: {known}.")
+    _needed(root, "server", dict)
+    _needed(root, "exchanges", list)
+    server = root["server"].only(("info", "capabilities", "instructions"))
+    client = root["client"].only(("capabilities",)) if "client" in root else root.holding({})
+    recording = Recording(
+        revision=revision,
+        sdks={name: node.as_a(str) for name, node in root.members("sdks")},
+        server_info=_needed(server, "info", dict),
+        capabilities=_needed(server, "capabilities", dict),
+        instructions=server.get("instructions", str),
+        client_capabilities=client.get("capabilities", dict) or {},
+        ignore=tuple(map(_rule, root.items("ignore"))),
+        listings=_listings(root),
+        exchanges=[_exchange(node) for node in root.items("exchanges")],
+    )
+    if _needed(root, "fingerprint", str) != recording.fingerprint:
+        raise root["fingerprint"].error(
+            "is not that of the tools in listings, so one of them was edited. Record the cassette "
+            f'again, or, if the edit is meant, make it "{recording.fingerprint}".'
+        )
+    return recording
+
+
+def _rule(node: Node) -> str:
+    try:
+        return Ignored(node.as_a(str)).rules[0]
+    except UsageError as error:
+        raise node.error(f"is wrong. {error}") if type(node.value) is str else error from None
+
+
+def _listings(holder: Node) -> Listings:
+    if "listings" not in holder:
+        return {}
+    node = holder["listings"].only([kind.key for kind in KINDS])
+    for key, listing in holder.members("listings"):
+        if isinstance(listing.value, dict):
+            _check_error(listing)
+        else:
+            for item in node.items(key):
+                item.as_a(dict)
+    return dict(node.value)
+
+
+def _exchange(node: Node) -> Recorded:
+    node.only(_EXCHANGE_KEYS)
+    if ("result" in node) + ("error" in node) + (node.value.get("cancelled") is True) != 1:
+        raise node.error('needs exactly one of result, error and "cancelled": true.')
+    if "error" in node:
+        _check_error(node["error"])
+    for step in node.items("during"):
+        _check_step(step)
+    seconds = node.value.get("seconds")
+    if seconds is not None and not (is_number(seconds) and 0 <= seconds < 1e6):
+        raise node["seconds"].error("must be a number of seconds.")
+    return Recorded(
+        method=_needed(node, "method", str),
+        params=_needed(node, "params", dict),
+        during=node.value.get("during", []),
+        result=node.get("result", dict),
+        error=node.get("error", dict),
+        seconds=seconds,
+        listings=_listings(node),
+    )
+
+
+def _check_error(node: Node) -> None:
+    node.only(("code", "message", "data"))
+    _needed(node, "code", int)
+    _needed(node, "message", str)
+
+
+def _check_step(step: Node) -> None:
+    if len(step.only(_STEPS).value) != 1:
+        raise step.error(f"needs exactly one of {', '.join(_STEPS)}.")
+    step.get("updated", str)
+    if "progress" in step:
+        progress = step["progress"].only(("progress", "total", "message"))
+        if not is_number(progress.value.get("progress")):
+            raise progress["progress"].error("must be a number.")
+    if "log" in step:
+        log = step["log"].only(("level", "logger", "data"))
+        if _needed(log, "level", str) not in meta.LOG_LEVELS:
+            raise log["level"].error(f"must be one of {', '.join(meta.LOG_LEVELS)}.")
+    for question in step.items("ask"):
+        if _needed(question.only(("method", "params", "answer")), "method", str) not in _QUESTIONS:
+            raise question["method"].error(f"must be one of {', '.join(_QUESTIONS)}.")
+        _needed(question, "params", dict)
+        question.get("answer", dict)
+
+
+def _needed(node: Node, key: str, kind: type) -> Any:
+    if key not in node:
+        raise node.error(f'lacks "{key}".')
+    return node[key].as_a(kind)

@@ -1,0 +1,155 @@
+"""A recording that grows, as connections on any thread add to it."""
+
+import bisect
+import itertools
+import json
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from mcpjig._cassette.recording import Listings, Recorded, Recording
+from mcpjig._cassette.secrets import Scrubber
+from mcpjig._cassette.values import canonical
+from mcpjig._errors import UsageError
+from mcpjig._protocol import listings, strict_json
+from mcpjig._protocol.jsonrpc import Object, object_at, objects_at
+from mcpjig._protocol.listings import Listed
+from mcpjig._protocol.quoting import excerpt
+from mcpjig._protocol.revisions import Revision
+
+_ASKABLE = ("elicitation", "sampling", "roots")
+
+
+class Tape:
+    """Exchanges stand in the order of their requests, which is steadier than that of their ends."""
+
+    def __init__(
+        self,
+        scrubber: Scrubber,
+        on_problem: Callable[[str], object],
+        *,
+        onto: Recording | None = None,
+        sdks: dict[str, str] | None = None,
+        ignore: tuple[str, ...] = (),
+        timing: bool = False,
+    ) -> None:
+        self.scrubber = scrubber
+        self.on_problem = on_problem
+        self.on_change: Callable[[Recorded | None], object] = lambda added: None
+        """Told of an exchange that went to the end, or with None of any other change."""
+        self.lock = threading.RLock()
+        self.recording = onto and replace(onto, exchanges=list(onto.exchanges))
+        self.greeted = onto is not None
+        """Whether the server has told its capabilities."""
+        self.listings: Listings = {}
+        """As they are now."""
+        self.doubted: set[Listed] = set()
+        """The listings that are yet to be asked for, or that may have changed."""
+        self.used = False
+        """Whether a client has asked for more than an introduction."""
+        self._sdks = sdks or {}
+        self._ignore = ignore
+        self._lessons = 0
+        self._timing = timing
+        self._orders = [-1] * len(onto.exchanges) if onto else []
+        self._latest: Recorded | None = None
+        self.reserve = itertools.count().__next__
+        """Gives a request its place."""
+        for changes in [onto.listings, *(it.listings for it in onto.exchanges)] if onto else []:
+            self.listings |= changes
+
+    def tool(self, name: str) -> Object | None:
+        return next(
+            (it for it in objects_at(self.listings, "tools") if it.get("name") == name), None
+        )
+
+    def introduce(self, revision: Revision, info: Object, greeting: Object, client: object) -> None:
+        """The first introduction counts. `greeting` is empty if the client did not ask for one."""
+        with self.lock:
+            if self.greeted or (self.recording and not greeting):
+                return
+            instructions = greeting.get("instructions")
+            introduction = {
+                "server_info": info,
+                "capabilities": object_at(greeting, "capabilities"),
+                "instructions": instructions if isinstance(instructions, str) else None,
+                "client_capabilities": {
+                    name: canonical(it)
+                    for name, it in object_at(client).items()
+                    if name in _ASKABLE
+                },
+            }
+            if not self._is_json(introduction, "The server's introduction"):
+                return
+            recording = self.recording or Recording(
+                revision=revision, sdks=self._sdks, ignore=self._ignore
+            )
+            self.recording = replace(recording, **self.scrubber.definitions(introduction))
+            self.recording.listings |= self.listings
+            self.greeted = bool(greeting)
+            for kind in listings.KINDS:
+                if kind.capability in self.recording.capabilities and kind.key not in self.listings:
+                    self.doubt(kind)
+            self.on_change(None)
+
+    def saw_headers(self, headers: Mapping[str, str]) -> None:
+        """No header is recorded, but a server may repeat one in a result."""
+        with self.lock:
+            self.scrubber.know_headers(headers)
+
+    def scrub_again(self) -> list[Recorded]:
+        """An earlier text may hold what only a later name showed to be a secret. Gives those."""
+        lessons, self._lessons = self._lessons, self.scrubber.lessons
+        if lessons == self._lessons or not self.recording:
+            return []
+        exchanges = self.recording.exchanges
+        revealing = [it for it in exchanges if self.scrubber.reveals(json.dumps(_texts_of(it)))]
+        for it in revealing:
+            it.params, it.during, it.result, it.error = _texts_of(self.scrubber.exchange(it))
+        return revealing
+
+    def doubt(self, kind: Listed) -> None:
+        with self.lock:
+            self.doubted.add(kind)
+
+    def take_listing(self, kind: Listed, listing: list[Object] | Object) -> None:
+        """The whole listing, or the error that came in its place."""
+        with self.lock:
+            if not self._is_json(listing, kind.method):
+                return
+            change = self.scrubber.definitions({kind.key: listing})
+            known = self.listings.get(kind.key)
+            # A passing error is no reason to forget a listing.
+            if known == change[kind.key] or (known is not None and isinstance(listing, dict)):
+                return
+            self.listings |= change
+            if self.recording:
+                holder = self._latest if self._latest and known is not None else self.recording
+                holder.listings = holder.listings | change
+                self.on_change(None)
+
+    def add(self, order: int, recorded: Recorded) -> None:
+        with self.lock:
+            what = f"A reply to {excerpt(recorded.method)}"
+            if not self.recording or not self._is_json(_texts_of(recorded), what):
+                return
+            self._latest = scrubbed = self.scrubber.exchange(recorded)
+            if not self._timing:
+                scrubbed.seconds = None
+            place = bisect.bisect(self._orders, order)
+            self._orders.insert(place, order)
+            self.recording.exchanges.insert(place, scrubbed)
+            self.on_change(scrubbed)
+
+    def _is_json(self, value: object, what: str) -> bool:
+        try:
+            strict_json.encode(value)
+        except UsageError:
+            self.on_problem(f"{what} is not recorded: it holds NaN or Infinity, which JSON lacks.")
+            return False
+        return True
+
+
+def _texts_of(recorded: Recorded) -> list[Any]:
+    return [recorded.params, recorded.during, recorded.result, recorded.error]

@@ -1,0 +1,55 @@
+"""Comparing the calls that an agent made with those in the test's file."""
+
+from collections.abc import Iterable
+
+import pytest
+
+from mcpjig._cassette import trajectory
+from mcpjig._cassette.cassette import Cassette
+from mcpjig._cassette.secrets import Scrubber
+from mcpjig._cassette.values import Ignored
+from mcpjig._mock.server import MockServer
+from mcpjig._pytest.engine.cassettes import file_of
+from mcpjig._pytest.engine.failing import fail, in_words
+from mcpjig._serve.trajectories import Comparison
+
+_UPDATE = "pytest --jig-snapshot-update"
+
+
+class SavedTrajectory:
+    def __init__(self, request: pytest.FixtureRequest) -> None:
+        self.compared = False
+        self.remarks: list[str] = []
+        self._file = file_of(request, "trajectories")
+        self._update = request.config.getoption("jig_snapshot_update")
+
+    def __call__(
+        self,
+        server: MockServer | Cassette,
+        *,
+        compare: Comparison = "exact",
+        ignore: str | Iterable[str] = (),
+    ) -> None:
+        """`compare` is as for `assert_trajectory`, and `ignore` as for a cassette."""
+        if not isinstance(server, MockServer | Cassette):
+            fail(f"jig_trajectory takes the mock or cassette that was called, not {server!r}.")
+        if self.compared:
+            fail("A test has one trajectory file, so it can call jig_trajectory only once.")
+        self.compared, file = True, self._file
+        if not (file.exists() or self._update):
+            fail(f"There is no trajectory {file}. Write it with: {_UPDATE}")
+        scrubber = server._settings.scrubber if isinstance(server, Cassette) else Scrubber()
+        made = trajectory.scrubbed([(str(it.name), it.arguments) for it in server.calls], scrubber)
+        with in_words():
+            saved = trajectory.load(file) if file.exists() else None
+            problem = trajectory.departure(
+                made if saved is None else saved, made, compare, Ignored(ignore)
+            )
+            if self._update and (saved is None or problem):
+                trajectory.save(file, made)
+                self.remarks.append(f"Wrote {file}.")
+            elif problem:
+                fail(
+                    f"The calls differ from {file.name}. {problem}\n"
+                    f"If that is intended, accept it with: {_UPDATE}"
+                )

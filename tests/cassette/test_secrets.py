@@ -1,0 +1,140 @@
+"""No secret reaches the disk, and nothing else is touched."""
+
+import base64
+import json
+
+import pytest
+
+from cassette.shop import asking, record, texts
+from mcpjig import Cassette, Client, Http, RpcError
+
+SECRET = "Zq81-very-private"
+# Put together here, so that no scanner takes this file for a leak.
+SHAPES = [
+    "sk-" + "ant-api03-" + "aB3" * 10,
+    "sk_" + "live_" + "aB3" * 8,
+    "ghp" + "_" + "aB3" * 12,
+    "xoxb" + "-1234567890-aB3aB3",
+    "AKIA" + "AB3D" * 4,
+    "AIza" + "aB3" * 12,
+    "eyJ" + "hbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2lnbmF0dXJl",
+    "-----BEGIN RSA " + "PRIVATE KEY-----\nMIIEow\n-----END RSA PRIVATE KEY-----",
+]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        *({name: SECRET} for name in ("password", "apiKey", "X-Api-Key", "token", "GITHUB_TOKEN")),
+        *({name: SECRET} for name in ("client_secret", "Authorization", "sessionToken", "pwd")),
+        {"credentials": {"user": "bo", "pass": SECRET}},
+        {"api_keys": [SECRET]},
+        {"headers": [{"name": "Cookie", "value": SECRET}]},
+        {"body": json.dumps({"db": {"DB_TOKEN": SECRET}})},
+        {"url": f"postgres://bo:{SECRET}@db/shop"},
+        {"url": f"https://{SECRET}@example.com/a"},
+        {"url": f"https://example.com/a?page=2&api_key={SECRET}"},
+        {"text": f"curl -H 'Authorization: Bearer {SECRET}'"},
+        {"text": f"HOME=/\nSTRIPE_SECRET={SECRET}\n"},
+        {"text": f"Server=db;Password={SECRET};Port=1"},
+        {"text": repr({"password": SECRET})},
+    ],
+    ids=str,
+)
+async def test_a_secret_is_masked_and_any_value_matches_it(shop, path, arguments):
+    await record(path, shop, ("echo", arguments | {"n": 1}))
+    assert SECRET not in path.read_text()
+    dummy = json.loads(json.dumps(arguments).replace(SECRET, "dummy"))
+    for sent in (arguments, dummy):
+        assert await texts(Cassette(path), ("echo", sent | {"n": 1}))
+    with pytest.raises(RpcError, match="n is 2, recorded as 1") as caught:
+        await texts(Cassette(path), ("echo", arguments | {"n": 2}))
+    assert SECRET not in caught.value.message
+
+
+@pytest.mark.parametrize("token", SHAPES, ids=lambda token: token[:4])
+async def test_known_shapes(shop, path, token):
+    content = await record(path, shop, ("echo", {"text": f"use {token} now"}))
+    assert content["exchanges"][0]["params"]["arguments"] == {"text": "use [redacted] now"}
+    assert token[-12:] not in path.read_text()
+    with pytest.raises(RpcError):
+        await texts(Cassette(path), ("echo", {"text": f"lose {token} now"}))
+
+
+async def test_a_variables_value_wherever_it_is(shop, path, monkeypatch):
+    monkeypatch.setenv("SHOP_API_KEY", SECRET)
+    blob = base64.b64encode(f"key: {SECRET}".encode()).decode()
+    shop.resource("file:///config", blob=blob)
+    logs = [{"level": "info", "data": SECRET}]
+    shop.tool("leak", description=f"Uses {SECRET}.").reply(data={SECRET: 1}, logs=logs)
+    calls = ("leak", ("echo", {SECRET: [f"a{SECRET}b"]}))
+    with Cassette(path, shop, record="all") as cassette:
+        await texts(cassette, *calls, log_handler=lambda log: None)
+        async with Client(cassette) as client:
+            await client.read_resource("file:///config")
+    assert SECRET not in path.read_text()
+    assert base64.b64encode(b"key: [redacted]").decode() in path.read_text()
+    assert len(await texts(Cassette(path), *calls)) == 2
+
+
+async def test_headers_of_either_side_when_a_tool_repeats_them(shop, path):
+    sent = {"Cookie": "theme=dark; sid=cookie-value-123", "X-Api-Key": "clients-own-key1"}
+    shop.tool("whoami").reply(text=f"{SECRET} cookie-value-123 clients-own-key1 dark")
+    with Cassette(path, Http(shop.url, token=SECRET), record="all") as cassette:
+        await texts(Http(cassette.url, headers=sent), "whoami")
+    assert await texts(Cassette(path), "whoami") == ["[redacted] [redacted] [redacted] dark"]
+
+
+async def test_a_secret_that_only_a_later_call_gives_away(shop, path):
+    shop.tool("login").reply(text=f"Welcome. Use {SECRET} from now on.")
+    await record(path, shop, "login", ("echo", {"token": SECRET}))
+    assert SECRET not in path.read_text()
+    assert await texts(Cassette(path), ("echo", {"token": "[redacted]"}))
+
+
+async def test_an_answer_in_a_form(shop, path):
+    form = {"type": "object", "properties": {"password": {"type": "string", "title": "Password"}}}
+    shop.tool("login").reply(ask=asking("Who?", form), text="in")
+    with Cassette(path, shop, record="all") as cassette:
+        await texts(cassette, "login", elicitation={"password": SECRET})
+    (question,) = json.loads(path.read_text())["exchanges"][0]["during"][0]["ask"]
+    assert question["params"]["requestedSchema"] == form
+    assert question["answer"]["content"] == {"password": "[redacted]"}
+    assert await texts(Cassette(path), "login", elicitation={"password": "x"}) == ["in"]
+
+
+async def test_the_users_patterns_need_not_be_known_at_replay(shop, path):
+    call = ("echo", {"text": "card 4242-4242, pin=1234"})
+    content = await record(path, shop, call, redact=[r"\d{4}-\d{4}", r"pin=(\d+)"])
+    assert (
+        content["exchanges"][0]["params"]["arguments"]["text"] == "card [redacted], pin=[redacted]"
+    )
+    assert await texts(Cassette(path), call)
+
+
+async def test_a_secret_number_keeps_its_type_in_a_result(shop, path):
+    schema = {"type": "object", "properties": {"otp": {"type": "integer"}}}
+    shop.tool("code", output_schema=schema).reply(data={"otp": 918273})
+    await record(path, shop, ("code", {"password": 564738}))
+    assert "918273" not in path.read_text()
+    assert "564738" not in path.read_text()
+    async with Client(Cassette(path)) as client:
+        assert (await client.call_tool("code", {"password": 1})).data == {"otp": 0}
+
+
+async def test_what_only_looks_secret_stays(shop, path, monkeypatch):
+    monkeypatch.setenv("POSTGRES_PASSWORD", "postgres")
+    field = {"type": "string", "description": "Yours.", "minLength": 8}
+    schema = {"type": "object", "properties": {"password": field, "api_key": field}}
+    arguments = {"max_tokens": 5, "maxTokens": 6, "progressToken": "p-123456", "key": "user:123456"}
+    arguments |= {"page_token": "CiAKGjBp", "nextToken": "CiAKGjBq", "has_password": True}
+    arguments |= {
+        "schema": schema,
+        "text": "a task-management-application-for-teams",
+        "tokens": ["a"],
+    }
+    shop.tool("postgres", description="Asks postgres.", input_schema=schema).reply(lambda **it: it)
+    content = await record(path, shop, ("postgres", arguments))
+    assert "[redacted]" not in path.read_text()
+    assert content["listings"]["tools"][-1]["inputSchema"] == schema
+    assert content["exchanges"][0]["result"]["structuredContent"] == arguments
