@@ -19,7 +19,13 @@ import { timelineView } from "./views/timeline.js";
 document.body.append(
   headerView(),
   outageView(),
-  h("main", h("div.explore", catalogueView(), itemView()), timelineView(), checkView(), driftView()),
+  h(
+    "main",
+    h("div.explore", catalogueView(), itemView()),
+    timelineView(),
+    checkView(),
+    driftView(),
+  ),
 );
 watch("view", (view) => (document.body.dataset.view = view));
 addEventListener("unhandledrejection", ({ reason }) => toast(reason.message, "error"));

@@ -122,7 +122,10 @@ export class Editor {
     const unplaced = [];
     for (const { path, message, missing } of problems) {
       const field = fields.get(JSON.stringify(path));
-      if (!field) unplaced.push(h("li", path.length > 0 && !missing && [h("code", path.join(".")), " "], message));
+      if (!field)
+        unplaced.push(
+          h("li", path.length > 0 && !missing && [h("code", path.join(".")), " "], message),
+        );
       else if (!byField.has(field)) byField.set(field, missing ? "This is required." : message);
     }
     for (const field of this.#complaining) field.complain("");

@@ -57,7 +57,11 @@ export function controlFor(options, initial, place) {
   if (real.length > 1) return unionControl(options, initial, place);
   if (real.length === options.length) return plainControl(real[0], initial, place);
   // Left empty, a nullable value is null if it has to be anything.
-  const inner = plainControl(real[0], initial ?? undefined, { ...place, required: false, isItem: false });
+  const inner = plainControl(real[0], initial ?? undefined, {
+    ...place,
+    required: false,
+    isItem: false,
+  });
   const empty = place.required || initial === null ? null : undefined;
   return { node: inner.node, read: (path, reading) => inner.read(path, reading) ?? empty };
 }
@@ -88,7 +92,9 @@ function arrayControl(option, initial, place) {
   const { options } = alternatives(option.items, place.root);
   const choices = options.flatMap((it) => choicesOf(it) ?? [undefined]);
   const isListed = (value) => options.some((it) => resembles(value, it));
-  return choices.every(Boolean) && choices.length <= MOST_CHECKBOXES && asArray(initial).every(isListed)
+  return choices.every(Boolean) &&
+    choices.length <= MOST_CHECKBOXES &&
+    asArray(initial).every(isListed)
     ? scalars.multipleChoiceControl(choices, initial, place)
     : listControl(option, initial, place);
 }
@@ -133,7 +139,10 @@ function unionControl(options, initial, place) {
   }
 
   show(initial);
-  return { node: h("div.union", select, slot), read: (path, reading) => inner?.read(path, reading) };
+  return {
+    node: h("div.union", select, slot),
+    read: (path, reading) => inner?.read(path, reading),
+  };
 }
 
 function labelFor({ id, name, required }, title, summary) {

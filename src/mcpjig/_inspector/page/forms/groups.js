@@ -18,7 +18,8 @@ export function objectControl(option, initial, place) {
     }),
   );
 
-  const otherSchema = Object.values(asObject(option.patternProperties))[0] ?? option.additionalProperties;
+  const otherSchema =
+    Object.values(asObject(option.patternProperties))[0] ?? option.additionalProperties;
   const others = Object.entries(initial).filter(([name]) => !names.includes(name));
   // An object that lists nothing is a free map, but a tool that lists nothing takes nothing.
   const isMap = !names.length && place.depth > 0 && otherSchema !== false;
@@ -73,18 +74,33 @@ export function listControl(option, initial, place) {
 }
 
 function entryRow(schema, [name = "", value], place) {
-  const key = h("input.key", { type: "text", value: name, placeholder: "name", "aria-label": `Name in ${place.name}` });
-  const member = field(schema, value, { ...place, name: `Value in ${place.name}`, required: true, isItem: true });
+  const key = h("input.key", {
+    type: "text",
+    value: name,
+    placeholder: "name",
+    "aria-label": `Name in ${place.name}`,
+  });
+  const member = field(schema, value, {
+    ...place,
+    name: `Value in ${place.name}`,
+    required: true,
+    isItem: true,
+  });
   return {
     node: h("div.entry", key, member.node),
-    read: (path, reading) => (key.value ? [key.value, member.read([...path, key.value], reading)] : []),
+    read: (path, reading) =>
+      key.value ? [key.value, member.read([...path, key.value], reading)] : [],
   };
 }
 
 /** Rows that the user adds and removes. Without a `label` there is no button to add one. */
 function growingRows({ initial, label, make, most }) {
   const rows = [];
-  const adder = label && button("Add", () => add().querySelector("input, textarea, select, button").focus(), ".quiet", { "aria-label": label });
+  const adder =
+    label &&
+    button("Add", () => add().querySelector("input, textarea, select, button").focus(), ".quiet", {
+      "aria-label": label,
+    });
   const node = h("div.rows-of-fields", adder);
 
   function changed() {
@@ -100,7 +116,11 @@ function growingRows({ initial, label, make, most }) {
       changed();
       if (adder) adder.focus();
     };
-    const holder = h("div.removable", row.node, button("×", remove, ".icon", { "aria-label": "Remove", title: "Remove" }));
+    const holder = h(
+      "div.removable",
+      row.node,
+      button("×", remove, ".icon", { "aria-label": "Remove", title: "Remove" }),
+    );
     rows.push(row);
     node.insertBefore(holder, adder || null);
     changed();

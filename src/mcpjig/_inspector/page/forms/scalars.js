@@ -55,7 +55,9 @@ export function choiceControl(choices, initial, place) {
     "select",
     common(place),
     !isFixed && h("option", { value: "" }, place.required ? "Choose…" : "Not set"),
-    choices.map(([, label], index) => h("option", { value: index, selected: index === chosen }, label)),
+    choices.map(([, label], index) =>
+      h("option", { value: index, selected: index === chosen }, label),
+    ),
   );
   return { node: select, read: () => choices[select.value]?.[0] };
 }
@@ -95,7 +97,13 @@ export function jsonControl(initial, place) {
 }
 
 function common({ id, name, required }) {
-  return { id, "aria-label": name, "aria-required": required, spellcheck: "false", autocomplete: "off" };
+  return {
+    id,
+    "aria-label": name,
+    "aria-required": required,
+    spellcheck: "false",
+    autocomplete: "off",
+  };
 }
 
 function emptyText(place) {
@@ -108,7 +116,11 @@ function withSuggestions(input, suggest) {
   input.onfocus = input.oninput = async () => {
     const asked = input.value;
     const values = await suggest(asked);
-    if (asked === input.value) fill(list, values.map((value) => h("option", { value })));
+    if (asked === input.value)
+      fill(
+        list,
+        values.map((value) => h("option", { value })),
+      );
   };
   return h("div", input, list);
 }

@@ -59,7 +59,8 @@ export function summaryOf(options, root) {
 
 function rangeOf(option) {
   // Generators spell out the limits of their own number types, which tell a reader nothing.
-  const bound = (value) => (Number.isFinite(value) && Math.abs(value) < 2 ** 31 - 1 ? `${value}` : "");
+  const bound = (value) =>
+    Number.isFinite(value) && Math.abs(value) < 2 ** 31 - 1 ? `${value}` : "";
   const least = bound(option.minimum ?? option.minLength ?? option.minItems);
   const most = bound(option.maximum ?? option.maxLength ?? option.maxItems);
   const measure = option.type === "string" || option.type === "array" ? "length " : "";

@@ -6,17 +6,26 @@ import { pretty } from "../core/json.js";
 import { number } from "../core/words.js";
 
 const SHOWN_AT_FIRST = 30_000;
-const JSON_TOKEN = /("(?:[^"\\\n]|\\.)*"(?=:))|("(?:[^"\\\n]|\\.)*"?)|(-?\d[\d.e+-]*|true|false|null)/gi;
+const JSON_TOKEN =
+  /("(?:[^"\\\n]|\\.)*"(?=:))|("(?:[^"\\\n]|\\.)*"?)|(-?\d[\d.e+-]*|true|false|null)/gi;
 
 export function textBlock(text, { label = "", style = "", paint = (shown) => shown } = {}) {
   const body = h(`pre${style}`, { tabindex: 0 }, paint(text.slice(0, SHOWN_AT_FIRST)));
-  const more = button(`Show all ${number(text.length)} characters`, () => {
-    fill(body, text);
-    more.remove();
-  }, ".quiet.more");
+  const more = button(
+    `Show all ${number(text.length)} characters`,
+    () => {
+      fill(body, text);
+      more.remove();
+    },
+    ".quiet.more",
+  );
   return h(
     "figure.block",
-    h("figcaption", h("span", label), button("Copy", () => copy(text), ".quiet")),
+    h(
+      "figcaption",
+      h("span", label),
+      button("Copy", () => copy(text), ".quiet"),
+    ),
     body,
     text.length > SHOWN_AT_FIRST && more,
   );
@@ -35,7 +44,13 @@ export function folded(summary, make) {
 
 export function facts(pairs) {
   const given = pairs.filter(([, value]) => value);
-  return given.length > 0 && h("dl.facts", given.map(([name, value]) => [h("dt", name), h("dd", value)]));
+  return (
+    given.length > 0 &&
+    h(
+      "dl.facts",
+      given.map(([name, value]) => [h("dt", name), h("dd", value)]),
+    )
+  );
 }
 
 function colouredJson(text) {

@@ -29,9 +29,15 @@ export function resourceContents(contents) {
 }
 
 export function messages(list, onread) {
-  return asArray(list).map(asObject).map(({ role, content }) =>
-    h("div.message", h("span.role", asText(role)), h("div.stack", contentBlocks(content, onread))),
-  );
+  return asArray(list)
+    .map(asObject)
+    .map(({ role, content }) =>
+      h(
+        "div.message",
+        h("span.role", asText(role)),
+        h("div.stack", contentBlocks(content, onread)),
+      ),
+    );
 }
 
 /** Text that is JSON is laid out as such, unless that would change what it says. */
@@ -52,10 +58,15 @@ function binary(base64, mimeType, name) {
   }
   const [mediaType, family] = mimeType.match(MEDIA_TYPE) ?? [];
   const caption = h("span", [name, mimeType, size(bytes.length)].filter(Boolean).join(" · "));
-  const filename = name === family ? `${name}.${mediaType.split(/[/+]/)[1]}` : name.split("/").at(-1);
+  const filename =
+    name === family ? `${name}.${mediaType.split(/[/+]/)[1]}` : name.split("/").at(-1);
   return h(
     "figure.block",
-    h("figcaption", caption, button("Download", () => download(filename, bytes), ".quiet")),
+    h(
+      "figcaption",
+      caption,
+      button("Download", () => download(filename, bytes), ".quiet"),
+    ),
     family && h("div.media", player(family, `data:${mediaType};base64,${base64}`, caption)),
   );
 }
@@ -73,7 +84,17 @@ function player(family, src, caption) {
 function resourceLink({ uri, name, title, description }, onread) {
   return h(
     "figure.block",
-    h("figcaption", h("span", "Link to a resource"), onread && button("Read", () => onread(asText(uri)), ".quiet")),
-    h("div.padded", h("strong", asText(title ?? name)), " ", h("code", asText(uri)), h("p.soft", asText(description))),
+    h(
+      "figcaption",
+      h("span", "Link to a resource"),
+      onread && button("Read", () => onread(asText(uri)), ".quiet"),
+    ),
+    h(
+      "div.padded",
+      h("strong", asText(title ?? name)),
+      " ",
+      h("code", asText(uri)),
+      h("p.soft", asText(description)),
+    ),
   );
 }

@@ -20,8 +20,14 @@ export async function exportCurl(request) {
 export async function exportCassette(latest = false) {
   const exported = await act("export_cassette", { latest });
   const onchange = () => exportCassette(!latest).then(() => dialog.close());
-  const scope = h("label.check", h("input", { type: "checkbox", checked: latest, onchange }), "Only since the last restart");
-  const dialog = show("Save the visit as a cassette", exported, { extra: get("server").connection > 1 && scope });
+  const scope = h(
+    "label.check",
+    h("input", { type: "checkbox", checked: latest, onchange }),
+    "Only since the last restart",
+  );
+  const dialog = show("Save the visit as a cassette", exported, {
+    extra: get("server").connection > 1 && scope,
+  });
 }
 
 function show(title, { filename, text, notes }, { copies = false, extra } = {}) {
@@ -32,7 +38,10 @@ function show(title, { filename, text, notes }, { copies = false, extra } = {}) 
     body: [
       notes.map((note) => h("p", withCode(note))),
       extra,
-      textBlock(text, { label: copies ? "For a POSIX shell" : filename, style: copies ? "" : ".unwrapped" }),
+      textBlock(text, {
+        label: copies ? "For a POSIX shell" : filename,
+        style: copies ? "" : ".unwrapped",
+      }),
     ],
     buttons: [
       button("Close", () => dialog.close()),

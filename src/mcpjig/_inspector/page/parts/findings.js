@@ -19,19 +19,29 @@ export function findingCard(finding, { open = false, levelName = finding.level }
     h(
       "summary",
       h("span.badge", levelName),
-      h("span.finding-message", rule.startsWith("drift/") ? withChanges(message) : withCode(message)),
-      h("span.finding-source", [about, rule, count > 1 && counted(count, "time")].filter(Boolean).join(" · ")),
+      h(
+        "span.finding-message",
+        rule.startsWith("drift/") ? withChanges(message) : withCode(message),
+      ),
+      h(
+        "span.finding-source",
+        [about, rule, count > 1 && counted(count, "time")].filter(Boolean).join(" · "),
+      ),
     ),
     detailsOf(finding, others),
   );
 }
 
 export function levelMark(level) {
-  return level && h(`span.mark.${level}`, { role: "img", "aria-label": level, title: `Has a finding: ${level}` });
+  return (
+    level &&
+    h(`span.mark.${level}`, { role: "img", "aria-label": level, title: `Has a finding: ${level}` })
+  );
 }
 
 function detailsOf(finding, others) {
-  const { fix, expected, got, where, witness, sdk, link, file, line, revisions, evidence } = finding;
+  const { fix, expected, got, where, witness, sdk, link, file, line, revisions, evidence } =
+    finding;
   const unlisted = others.length - MOST_SUBJECTS;
   return h(
     "div.finding-body",
@@ -42,10 +52,17 @@ function detailsOf(finding, others) {
       ["Witness", witness != null && h("code", JSON.stringify(witness))],
       ["Where", where],
       ["Source", file && h("code", line ? `${file}:${line}` : file)],
-      ["Also", others.slice(0, MOST_SUBJECTS).join(", ") + (unlisted > 0 ? ` and ${unlisted} more` : "")],
+      [
+        "Also",
+        others.slice(0, MOST_SUBJECTS).join(", ") + (unlisted > 0 ? ` and ${unlisted} more` : ""),
+      ],
       ["SDK", sdk],
       ["Revisions", revisions?.join(", ")],
-      ["Read", link?.startsWith("https://") && h("a", { href: link, target: "_blank", rel: "noreferrer" }, link)],
+      [
+        "Read",
+        link?.startsWith("https://") &&
+          h("a", { href: link, target: "_blank", rel: "noreferrer" }, link),
+      ],
     ]),
     evidence?.length > 0 && folded("Messages", () => textBlock(evidence.join("\n"))),
   );

@@ -67,7 +67,10 @@ export function itemsOf(catalogue, kind) {
 
 function promptSchema(prompt) {
   const listed = asArray(prompt.arguments).map(asObject);
-  const properties = listed.map(({ name, title, description }) => [asText(name), { type: "string", title, description }]);
+  const properties = listed.map(({ name, title, description }) => [
+    asText(name),
+    { type: "string", title, description },
+  ]);
   return {
     type: "object",
     properties: Object.fromEntries(properties),

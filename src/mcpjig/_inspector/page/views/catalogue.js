@@ -33,7 +33,8 @@ export function catalogueView() {
       update({ seeks: true });
       list.node.scrollTop = 0;
     },
-    onkeydown: (event) => ["ArrowDown", "ArrowUp", "Enter"].includes(event.key) && list.press(event),
+    onkeydown: (event) =>
+      ["ArrowDown", "ArrowUp", "Enter"].includes(event.key) && list.press(event),
   });
   const choices = kinds.map((kind) => [kind, [counts[kind], KINDS[kind].label]]);
   const kindTabs = tabs("Kinds", choices, (kind) => update({ kind }), "kinds");
@@ -44,14 +45,21 @@ export function catalogueView() {
     const found = matching(items, search.value);
     shownKind = seeks && !found.some((it) => it.kind === kind) ? (found[0]?.kind ?? kind) : kind;
     kindTabs.select(shownKind);
-    for (const each of kinds) fill(counts[each], number(found.filter((it) => it.kind === each).length));
+    for (const each of kinds)
+      fill(counts[each], number(found.filter((it) => it.kind === each).length));
     const selected = items.find((it) => it.key === get("item"));
-    list.show(found.filter((it) => it.kind === shownKind), selected);
+    list.show(
+      found.filter((it) => it.kind === shownKind),
+      selected,
+    );
     return selected;
   }
 
   watch("catalogue", (catalogue) => {
-    post("items", kinds.flatMap((kind) => itemsOf(catalogue, kind)));
+    post(
+      "items",
+      kinds.flatMap((kind) => itemsOf(catalogue, kind)),
+    );
     const chosenKind = get("items").find((it) => it.key === get("item"))?.kind;
     list.reveal(update({ kind: chosenKind, seeks: !catalogue.problems[shownKind] }));
   });
@@ -85,7 +93,8 @@ function row({ kind, name, title, description, hints, subject }) {
 
 function whyEmpty(kind, query) {
   const noun = KINDS[kind].label.toLowerCase();
-  if (!get("catalogue")) return get("server")?.state === "down" ? "Nothing was listed." : "Connecting…";
+  if (!get("catalogue"))
+    return get("server")?.state === "down" ? "Nothing was listed." : "Connecting…";
   const problem = get("catalogue").problems[kind];
   if (problem) return `The ${noun} could not be listed. ${problem}`;
   return query ? `No ${noun} match “${query}”.` : `This server has no ${noun}.`;

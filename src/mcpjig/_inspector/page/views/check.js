@@ -12,12 +12,20 @@ import { findingCard, LEVELS } from "../parts/findings.js";
 const OUTCOMES = { passed: "Passed", failed: "Failed", inconclusive: "Inconclusive" };
 
 export function checkView() {
-  const [readOnly, everyRevision] = [h("input", { type: "checkbox" }), h("input", { type: "checkbox" })];
+  const [readOnly, everyRevision] = [
+    h("input", { type: "checkbox" }),
+    h("input", { type: "checkbox" }),
+  ];
   const [calls, outcome] = [h("p.soft"), h("div.stack")];
   let running = false;
-  const starter = button("Run check", () => running
-      ? act("stop_check")
-      : act("start_check", { readOnly: readOnly.checked, everyRevision: everyRevision.checked }), ".primary");
+  const starter = button(
+    "Run check",
+    () =>
+      running
+        ? act("stop_check")
+        : act("start_check", { readOnly: readOnly.checked, everyRevision: everyRevision.checked }),
+    ".primary",
+  );
 
   watch("check", ({ state, stage, step, report, problem, allowed }) => {
     if (running !== (state === "running")) {
@@ -27,7 +35,13 @@ export function checkView() {
     fill(calls, "It probes the protocol on connections of its own. ", whatIsCalled(allowed));
     fill(
       outcome,
-      running && h("div.progress", h("progress", { "aria-label": "Checking" }), h("span", stage), h("span.soft", step)),
+      running &&
+        h(
+          "div.progress",
+          h("progress", { "aria-label": "Checking" }),
+          h("span", stage),
+          h("span.soft", step),
+        ),
       problem && h("div.notice.error", h("p.problem", problem)),
       report && reportOf(report),
     );
@@ -49,20 +63,35 @@ export function checkView() {
 }
 
 function whatIsCalled({ patterns, read_only: readOnly, everything }) {
-  const allowed = everything ? ["every tool"] : [...(readOnly ? ["read-only tools"] : []), ...patterns];
-  return allowed.length ? `Your config lets it call ${allowed.join(", ")}.` : "It calls no tool unless you allow that.";
+  const allowed = everything
+    ? ["every tool"]
+    : [...(readOnly ? ["read-only tools"] : []), ...patterns];
+  return allowed.length
+    ? `Your config lets it call ${allowed.join(", ")}.`
+    : "It calls no tool unless you allow that.";
 }
 
 function reportOf(report) {
   const { outcome, findings, cases, summary = {} } = report;
-  const tally = LEVELS.map((level) => counted(findings.filter((it) => it.level === level).length, level));
+  const tally = LEVELS.map((level) =>
+    counted(findings.filter((it) => it.level === level).length, level),
+  );
   const withStatus = (status) => cases.filter((it) => it.status === status);
   const doubts = new Set(withStatus("inconclusive").map((it) => it.reason));
   const save = () => download("mcpjig-report.json", pretty(report));
   return [
-    h(`div.verdict.${outcome}`, { role: "status" }, h("strong", OUTCOMES[outcome]), h("span", tally.join(", ")), button("Save report", save, ".quiet")),
+    h(
+      `div.verdict.${outcome}`,
+      { role: "status" },
+      h("strong", OUTCOMES[outcome]),
+      h("span", tally.join(", ")),
+      button("Save report", save, ".quiet"),
+    ),
     [...doubts].map((reason) => h("div.notice.warning", h("p.problem", reason))),
-    h("div.findings", findings.map((it) => findingCard(it, { open: it.level === "error" }))),
+    h(
+      "div.findings",
+      findings.map((it) => findingCard(it, { open: it.level === "error" })),
+    ),
     facts(Object.entries(summary).map(([name, text]) => [name, withCode(text)])),
     ["skipped", "passed"].map((status) => caseList(status, withStatus(status))),
   ];
@@ -70,5 +99,8 @@ function reportOf(report) {
 
 function caseList(status, cases) {
   const line = ({ name, reason }) => h("li", h("code", name), " ", h("span.soft", reason));
-  return cases.length > 0 && folded(`${number(cases.length)} ${status}`, () => h("ul.cases", cases.map(line)));
+  return (
+    cases.length > 0 &&
+    folded(`${number(cases.length)} ${status}`, () => h("ul.cases", cases.map(line)))
+  );
 }

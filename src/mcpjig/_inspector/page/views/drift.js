@@ -17,7 +17,9 @@ export function driftView() {
     fill(outcome, driftOf(drift));
     const changes = drift?.report?.findings;
     if (changes && get("server")?.state === "connecting" && get("view") !== "drift") {
-      const news = changes.length ? `${counted(changes.length, "change")}: see Drift.` : "No definition changed.";
+      const news = changes.length
+        ? `${counted(changes.length, "change")}: see Drift.`
+        : "No definition changed.";
       toast(`Connected again. ${news}`, changes.length ? "warning" : "passed");
     }
   });
@@ -35,7 +37,9 @@ function driftOf(drift) {
   if (!drift) return h("p.empty", "There is no earlier start in this revision to compare with.");
   if (drift.problem) return h("div.notice.warning", h("p.problem", drift.problem));
   const { findings } = drift.report;
-  const levels = LEVELS.map((level) => [level, findings.filter((it) => it.level === level)]).filter(([, found]) => found.length);
+  const levels = LEVELS.map((level) => [level, findings.filter((it) => it.level === level)]).filter(
+    ([, found]) => found.length,
+  );
   const tally = levels.map(([level, found]) => `${found.length} ${LEVEL_NAMES[level]}`).join(", ");
   return [
     h(
@@ -44,6 +48,13 @@ function driftOf(drift) {
       h("strong", findings.length ? counted(findings.length, "change") : "No change"),
       h("span", tally || "The definitions are as they were before the restart."),
     ),
-    h("div.findings", levels.map(([level, found]) => found.map((it) => findingCard(it, { open: level === "error", levelName: LEVEL_NAMES[level] })))),
+    h(
+      "div.findings",
+      levels.map(([level, found]) =>
+        found.map((it) =>
+          findingCard(it, { open: level === "error", levelName: LEVEL_NAMES[level] }),
+        ),
+      ),
+    ),
   ];
 }

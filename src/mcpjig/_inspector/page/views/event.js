@@ -27,7 +27,9 @@ export function eventPanel(onseek) {
     const buttons = h(
       "div.buttons",
       row.answers && button("Show the request", () => onseek(row.connection, row.answers)),
-      row.kind === "request" && row.from === "client" && button("Copy as curl", () => exportCurl(where)),
+      row.kind === "request" &&
+        row.from === "client" &&
+        button("Copy as curl", () => exportCurl(where)),
     );
     fill(node, heading(row), buttons, fill(findings), body);
     showFindings();
@@ -37,7 +39,11 @@ export function eventPanel(onseek) {
     const row = shown;
     if (!row?.number) return;
     const found = await act("findings", { connection: row.connection, event: row.number });
-    if (row === shown) fill(findings, found.findings.map((it, index) => findingCard(it, { open: !index })));
+    if (row === shown)
+      fill(
+        findings,
+        found.findings.map((it, index) => findingCard(it, { open: !index })),
+      );
   }
 
   watch("marks", showFindings);
@@ -47,7 +53,12 @@ export function eventPanel(onseek) {
 
 function heading({ number, time, kind, from, title, seconds }) {
   const origin = from && `${kind && kind !== "other" ? kind : "sent"} by the ${from}`;
-  const notes = [`#${number}`, origin, `at ${time.toFixed(3)} s`, seconds != null && `took ${duration(seconds)}`];
+  const notes = [
+    `#${number}`,
+    origin,
+    `at ${time.toFixed(3)} s`,
+    seconds != null && `took ${duration(seconds)}`,
+  ];
   return h("header", h("h2.mono", title), h("p.soft", notes.filter(Boolean).join(" · ")));
 }
 

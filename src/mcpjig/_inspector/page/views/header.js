@@ -19,7 +19,9 @@ const STATES = {
 };
 
 export function headerView() {
-  const identity = button("", () => go({ view: "explore", item: "" }), ".identity", { title: "About this server" });
+  const identity = button("", () => go({ view: "explore", item: "" }), ".identity", {
+    title: "About this server",
+  });
   const revision = h("select", {
     "aria-label": "Revision",
     title: "Protocol revision",
@@ -35,7 +37,12 @@ export function headerView() {
       identity,
       h(`span.mark.${tone}`, { role: "img", "aria-label": state, title: state }),
       h("strong", name),
-      h("span.soft", server.state === "ready" ? [asText(server.info.version), server.transport].filter(Boolean).join(" · ") : state),
+      h(
+        "span.soft",
+        server.state === "ready"
+          ? [asText(server.info.version), server.transport].filter(Boolean).join(" · ")
+          : state,
+      ),
     );
     const agreed = !server.pinned && server.revision;
     fill(
@@ -57,7 +64,10 @@ export function headerView() {
       restarter,
       button("Save cassette", () => exportCassette()),
       themeButton(),
-      button("?", showKeys, ".icon", { "aria-label": "Keyboard shortcuts", title: "Keyboard shortcuts" }),
+      button("?", showKeys, ".icon", {
+        "aria-label": "Keyboard shortcuts",
+        title: "Keyboard shortcuts",
+      }),
     ),
   );
 }
@@ -71,7 +81,8 @@ function viewTabs() {
     fill(counts[view], gravest && h(`span.badge.${gravest}`, number(levels.length)));
   };
   const levelsIn = (outcome) => outcome?.report?.findings.map((it) => it.level) ?? [];
-  const countMarks = () => count("timeline", Object.values(get(`marks/${get("server")?.connection}`)?.events ?? {}));
+  const countMarks = () =>
+    count("timeline", Object.values(get(`marks/${get("server")?.connection}`)?.events ?? {}));
   watch("view", select);
   watch("check", (check) => count("check", levelsIn(check)));
   watch("drift", (drift) => count("drift", levelsIn(drift)));

@@ -20,7 +20,8 @@ export function itemView() {
 
   function show() {
     const item = get("items")?.find((it) => it.key === get("item"));
-    if (item && item.key === shown?.item.key && same(item.definition, shown.item.definition)) return;
+    if (item && item.key === shown?.item.key && same(item.definition, shown.item.definition))
+      return;
     if (shown) drafts.set(shown.item.key, shown.request.draft());
     shown = item && { item, request: requestPanel(item, drafts.get(item.key)) };
     if (!item) return fill(node, overview(get("server")));
@@ -36,7 +37,11 @@ export function itemView() {
     const connection = get("server")?.connection;
     if (!own(get(`marks/${connection}`)?.subjects, subject)) return fill(findings);
     const found = (await act("findings", { connection, subject })).findings;
-    if (subject === shown?.item.subject) fill(findings, found.map((it) => findingCard(it)));
+    if (subject === shown?.item.subject)
+      fill(
+        findings,
+        found.map((it) => findingCard(it)),
+      );
   }
 
   for (const topic of ["item", "items", "server"]) watch(topic, show);
@@ -52,7 +57,12 @@ export function itemView() {
 function heading(item) {
   return h(
     "header.item-head",
-    h("div.item-title", h("h1.mono", item.name), item.title && h("span.soft", item.title), badges(item)),
+    h(
+      "div.item-title",
+      h("h1.mono", item.name),
+      item.title && h("span.soft", item.title),
+      badges(item),
+    ),
     item.description && h("p.description", withCode(item.description.trim())),
     folded("Definition", () => jsonBlock(item.definition)),
   );
@@ -64,8 +74,12 @@ function badges({ kind, hints, definition }) {
     return [asText(definition.mimeType), bytes].filter(Boolean).map((it) => h("span.badge", it));
   }
   return [
-    hints.readOnlyHint === true ? h("span.badge.passed", "read-only") : h("span.badge.warning", "may change things"),
-    hints.readOnlyHint !== true && hints.destructiveHint === true && h("span.badge.error", "destructive"),
+    hints.readOnlyHint === true
+      ? h("span.badge.passed", "read-only")
+      : h("span.badge.warning", "may change things"),
+    hints.readOnlyHint !== true &&
+      hints.destructiveHint === true &&
+      h("span.badge.error", "destructive"),
     hints.idempotentHint === true && h("span.badge", "idempotent"),
     hints.openWorldHint === true && h("span.badge", "open world"),
   ];

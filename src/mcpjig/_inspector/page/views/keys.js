@@ -33,7 +33,13 @@ export function listenForKeys() {
 }
 
 export function showKeys() {
-  const rows = SHORTCUTS.map(([keys, effect]) => [h("dt.keys", keys.map((key) => h("kbd", key))), h("dd", effect)]);
+  const rows = SHORTCUTS.map(([keys, effect]) => [
+    h(
+      "dt.keys",
+      keys.map((key) => h("kbd", key)),
+    ),
+    h("dd", effect),
+  ]);
   const dialog = openDialog({
     title: "Keyboard shortcuts",
     body: h("dl.facts", rows),

@@ -29,7 +29,11 @@ export function outageView() {
 }
 
 function outage({ outage: { exit, problem, stderr }, remote, pinned, revision }) {
-  const heading = exit ? `The server ${exit}` : revision ? "The connection was lost" : "Could not connect";
+  const heading = exit
+    ? `The server ${exit}`
+    : revision
+      ? "The connection was lost"
+      : "Could not connect";
   return [
     h(
       "div",

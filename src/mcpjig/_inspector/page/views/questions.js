@@ -71,6 +71,7 @@ function link(address) {
   const attributes = { href: url.href, target: "_blank", rel: "noopener noreferrer" };
   return [
     textBlock(address, { label: "Address" }),
-    ["http:", "https:"].includes(url.protocol) && h("p", h("a", attributes, `Open ${url.host} in a new tab`)),
+    ["http:", "https:"].includes(url.protocol) &&
+      h("p", h("a", attributes, `Open ${url.host} in a new tab`)),
   ];
 }

@@ -23,7 +23,8 @@ export function requestPanel(item, draft) {
       name: "arguments",
       schema: kind.schema(item.definition),
       value: draft,
-      suggestFor: kind.reference && get("server")?.capabilities?.completions ? suggestFor : undefined,
+      suggestFor:
+        kind.reference && get("server")?.capabilities?.completions ? suggestFor : undefined,
       onsubmit: submit,
       onverdict: (verdict, submitted) => (anyway.hidden = !submitted || verdict !== "invalid"),
     });
@@ -45,14 +46,19 @@ export function requestPanel(item, draft) {
       await act("run", request);
     } catch (error) {
       if (error.status !== CONFIRMATION_REQUIRED) throw error;
-      if (await confirmCall(item, request.arguments)) await act("run", { ...request, confirmed: true });
+      if (await confirmCall(item, request.arguments))
+        await act("run", { ...request, confirmed: true });
     }
   }
 
   function suggestFor(name) {
     return async (value) => {
       const { [name]: _, ...others } = editor.value;
-      const params = { ref: kind.reference(item.name), argument: { name, value }, context: { arguments: others } };
+      const params = {
+        ref: kind.reference(item.name),
+        argument: { name, value },
+        context: { arguments: others },
+      };
       // A failure shows in the timeline, and should not interrupt the typing.
       const found = await act("complete", { params: JSON.stringify(params) }).catch(() => ({}));
       return asArray(found.values).map(asText);
@@ -64,7 +70,12 @@ export function requestPanel(item, draft) {
     { "aria-label": "Request" },
     h("header", h("h2", editor ? "Arguments" : "Request"), editor?.switcher),
     h("div.panel-body", editor?.node ?? h("p.soft", "There is nothing to fill in.")),
-    h("footer", submitter, anyway, editor && h("span.keys", h("kbd", COMMAND_KEY), h("kbd", "Enter"))),
+    h(
+      "footer",
+      submitter,
+      anyway,
+      editor && h("span.keys", h("kbd", COMMAND_KEY), h("kbd", "Enter")),
+    ),
   );
   return {
     node,

@@ -12,7 +12,13 @@ import { findingCard } from "../parts/findings.js";
 import { KINDS, readRequest } from "../parts/kinds.js";
 
 const KEPT_RUNS = 200;
-const LOG_TONES = { warning: "warning", error: "error", critical: "error", alert: "error", emergency: "error" };
+const LOG_TONES = {
+  warning: "warning",
+  error: "error",
+  critical: "error",
+  alert: "error",
+  emergency: "error",
+};
 
 /** `onrecall` is given the arguments of an earlier run that the user goes back to. */
 export function resultPanel(onrecall) {
@@ -29,7 +35,9 @@ export function resultPanel(onrecall) {
   }
 
   function ownRuns() {
-    return [...runs.values()].filter((run) => run.item === item?.key).sort((a, b) => b.number - a.number);
+    return [...runs.values()]
+      .filter((run) => run.item === item?.key)
+      .sort((a, b) => b.number - a.number);
   }
 
   function show(run) {
@@ -40,12 +48,22 @@ export function resultPanel(onrecall) {
     if (!isNews) return; // A button that is redrawn on every step of progress cannot be clicked.
     const hadFocus = footer.contains(document.activeElement);
     fill(status, run && statusOf(run));
-    fill(outcome, run ? outcomeOf(run) : h("p.empty", `${KINDS[item.kind].verb} it, and the result shows here.`));
+    fill(
+      outcome,
+      run
+        ? outcomeOf(run)
+        : h("p.empty", `${KINDS[item.kind].verb} it, and the result shows here.`),
+    );
     fill(footer, run && buttonsFor(run));
     if (hadFocus) footer.querySelector("button")?.focus();
     const earlier = ownRuns();
     history.hidden = earlier.length < 2;
-    fill(history, earlier.map((it) => h("option", { value: it.number, selected: it === run }, historyLabel(it))));
+    fill(
+      history,
+      earlier.map((it) =>
+        h("option", { value: it.number, selected: it === run }, historyLabel(it)),
+      ),
+    );
     fill(findings);
     showFindings();
   }
@@ -54,7 +72,11 @@ export function resultPanel(onrecall) {
     const run = shown;
     if (!run || run.status === "running" || !get(`marks/${run.connection}`)) return;
     const found = await act("findings", { connection: run.connection, run: run.number });
-    if (run === shown) fill(findings, found.findings.map((it) => findingCard(it)));
+    if (run === shown)
+      fill(
+        findings,
+        found.findings.map((it) => findingCard(it)),
+      );
   }
 
   watch("run", (run, topic) => {
@@ -107,7 +129,11 @@ function buttonsFor({ number, connection, firstEvent, status, error }) {
 function outcomeOf({ kind, item, status, result, error }) {
   if (status === "cancelled") return h("p.soft", "The request was cancelled.");
   if (error) {
-    const problem = h("div.notice.error", "code" in error && h("strong", `JSON-RPC error ${asText(error.code)}`), h("p.problem", error.message));
+    const problem = h(
+      "div.notice.error",
+      "code" in error && h("strong", `JSON-RPC error ${asText(error.code)}`),
+      h("p.problem", error.message),
+    );
     return [problem, error.data != null && jsonBlock(error.data, "Data")];
   }
   if (!result) return [];
@@ -129,16 +155,27 @@ function toolResult({ content, structuredContent }, onread) {
   if (structuredContent == null) return contentBlocks(content, onread);
   const repeats = (block) => same(tryParse(asObject(block).text), structuredContent);
   const others = asArray(content).filter((block) => !repeats(block));
-  const label = others.length < asArray(content).length ? "Structured content, also sent as text" : "Structured content";
+  const label =
+    others.length < asArray(content).length
+      ? "Structured content, also sent as text"
+      : "Structured content";
   return [jsonBlock(structuredContent, label), ...contentBlocks(others, onread)];
 }
 
 function progressOf({ progress }) {
   const { done, total, message } = progress ?? {};
   const isKnown = Number.isFinite(done) && Number.isFinite(total) && total > 0;
-  const bar = h("progress", { "aria-label": "Progress", ...(isKnown && { max: total, value: done }) });
+  const bar = h("progress", {
+    "aria-label": "Progress",
+    ...(isKnown && { max: total, value: done }),
+  });
   const figures = isKnown ? `${done} of ${total}` : asText(done);
-  return h("div.progress", bar, h("span", asText(message) || "Waiting for the server"), h("span.soft", figures));
+  return h(
+    "div.progress",
+    bar,
+    h("span", asText(message) || "Waiting for the server"),
+    h("span.soft", figures),
+  );
 }
 
 function logsOf({ logs, logCount }) {
@@ -149,6 +186,12 @@ function logsOf({ logs, logCount }) {
       h("span", logger && h("span.soft", `${asText(logger)} `), asText(data).slice(0, 2000)),
     ),
   );
-  const label = logCount > logs.length ? `The last ${logs.length} of ${counted(logCount, "log message")}` : "Log";
-  return logCount > 0 && h("figure.block", h("figcaption", h("span", label)), h("div.logs", { tabindex: 0 }, lines));
+  const label =
+    logCount > logs.length
+      ? `The last ${logs.length} of ${counted(logCount, "log message")}`
+      : "Log";
+  return (
+    logCount > 0 &&
+    h("figure.block", h("figcaption", h("span", label)), h("div.logs", { tabindex: 0 }, lines))
+  );
 }

@@ -17,8 +17,14 @@ export function timelineView() {
   let selected;
   const detail = eventPanel((connection, event) => seek({ connection, number: event }));
   const count = h("span.soft.row-count");
-  const search = h("input.search", { type: "search", placeholder: "Filter", "aria-label": "Filter" });
-  const [http, stderr, flagged] = [false, true, false].map((checked) => h("input", { type: "checkbox", checked }));
+  const search = h("input.search", {
+    type: "search",
+    placeholder: "Filter",
+    "aria-label": "Filter",
+  });
+  const [http, stderr, flagged] = [false, true, false].map((checked) =>
+    h("input", { type: "checkbox", checked }),
+  );
   const httpChoice = h("label.check", { hidden: true }, http, "HTTP");
   const list = new LongList({
     label: "Timeline",
@@ -51,7 +57,9 @@ export function timelineView() {
 
   /** Goes to the first message at or after an event. */
   function seek({ connection, number: from }) {
-    const row = rows.find((it) => it.connection === connection && it.number >= from && it.group === "message");
+    const row = rows.find(
+      (it) => it.connection === connection && it.number >= from && it.group === "message",
+    );
     if (!row) return;
     [search.value, flagged.checked, selected] = ["", false, row];
     update();
@@ -63,7 +71,14 @@ export function timelineView() {
     forget(topic);
     const { connection } = batch[0];
     if (rows.length && rows.at(-1).connection !== connection) {
-      rows.push({ connection, number: 0, time: 0, group: "life", title: `Connection ${connection}`, searched: "" });
+      rows.push({
+        connection,
+        number: 0,
+        time: 0,
+        group: "life",
+        title: `Connection ${connection}`,
+        searched: "",
+      });
     }
     for (const row of batch) row.searched = `${row.title} ${row.preview ?? ""}`.toLowerCase();
     rows = rows.concat(batch).slice(-KEPT_ROWS);
@@ -96,7 +111,12 @@ export function timelineView() {
     count,
   );
   update();
-  return h("section.timeline", { "aria-label": "Timeline" }, h("div.events", filters, list.node), detail.node);
+  return h(
+    "section.timeline",
+    { "aria-label": "Timeline" },
+    h("div.events", filters, list.node),
+    detail.node,
+  );
 }
 
 function levelOf({ connection, number: event }) {
