@@ -4,7 +4,6 @@ Before a request is sent, the most that it could take is set aside. So requests 
 together pass a cap, whichever task, thread or process sends them.
 """
 
-import asyncio
 import json
 import os
 import threading
@@ -22,7 +21,6 @@ from mcpjig._models.prices import is_amount
 from mcpjig._models.spend import Spend, Usage, dollars
 from mcpjig._protocol.quoting import counted
 
-_POLL_SECONDS = 0.02
 _LOCK_SECONDS = 60
 # Sums of floats stray by far less than this, and no token costs so little.
 _ROUNDING = 1e-12
@@ -64,8 +62,7 @@ class Hold:
 
     id: str
     model: str
-    tokens: int
-    cost: float
+    claim: Claim
     process: int
     until: float
     """When its request must be over, in seconds since the epoch."""
@@ -85,7 +82,10 @@ class _Ledger:
             model: Spend(**spend | {"usage": Usage(**spend["usage"])})
             for model, spend in stored["spent"].items()
         }
-        holds = {key: Hold(**hold) for key, hold in stored["holds"].items()}
+        holds = {
+            key: Hold(**hold | {"claim": Claim(**hold["claim"])})
+            for key, hold in stored["holds"].items()
+        }
         return cls(spent, holds, Claim(**stored["presumed"]))
 
     def add(self, model: str, spend: Spend) -> None:
@@ -95,8 +95,8 @@ class _Ledger:
         if self.holds.pop(hold.id, None):
             self.add(hold.model, spend)
             self.presumed = Claim(
-                self.presumed.tokens + (hold.tokens if spend.uncounted else 0),
-                self.presumed.cost + (hold.cost if spend.unpriced else 0),
+                self.presumed.tokens + (hold.claim.tokens if spend.uncounted else 0),
+                self.presumed.cost + (hold.claim.cost if spend.unpriced else 0),
             )
 
     def settle_abandoned(self) -> None:
@@ -107,7 +107,7 @@ class _Ledger:
     def taken(self) -> tuple[int, Claim]:
         """The calls, and the most tokens and money, with the requests in flight."""
         spent = sum(self.spent.values(), Spend())
-        claims: list[Claim | Hold] = [self.presumed, *self.holds.values()]
+        claims = [self.presumed, *(hold.claim for hold in self.holds.values())]
         tokens = spent.usage.total + sum(claim.tokens for claim in claims)
         cost = spent.known_cost + sum(claim.cost for claim in claims)
         return spent.calls + len(self.holds), Claim(tokens, cost)
@@ -128,28 +128,29 @@ class Budget:
         with self._opened() as ledger:
             return dict(ledger.spent)
 
-    async def reserve(
-        self, model: str, claims: Sequence[Claim], seconds: float
-    ) -> tuple[Hold, int]:
-        """Set aside the first claim that fits, and say which. The hold lapses after `seconds`.
+    def reserve(self, model: str, claims: Sequence[Claim], seconds: float) -> Hold | None:
+        """Set aside the first claim that fits, for a request that takes `seconds` at most.
 
-        Requests in flight mostly take less than they hold, so this waits for them before it
-        falls back on a later claim or gives up.
+        Requests in flight mostly take less than they hold. So while there are any, None says to
+        try again, in place of a later claim or BudgetSpent.
         """
-        while True:
-            with self._opened() as ledger:
-                calls, taken = ledger.taken()
-                self._check_calls(calls)
-                for index, claim in enumerate(claims[:1] if ledger.holds else claims):
-                    if not self._obstacle(taken, claim):
-                        until = time.time() + seconds + _LOCK_SECONDS
-                        key = os.urandom(8).hex()
-                        hold = Hold(key, model, claim.tokens, claim.cost, os.getpid(), until)
-                        ledger.holds[key] = hold
-                        return hold, index
-                if not ledger.holds:
-                    raise BudgetSpent(self._obstacle(taken, claims[-1]))
-            await asyncio.sleep(_POLL_SECONDS)
+        with self._opened() as ledger:
+            calls, taken = ledger.taken()
+            self._check_calls(calls)
+            for claim in claims[:1] if ledger.holds else claims:
+                if not self._obstacle(taken, claim):
+                    until = time.time() + seconds + _LOCK_SECONDS
+                    hold = Hold(os.urandom(8).hex(), model, claim, os.getpid(), until)
+                    ledger.holds[hold.id] = hold
+                    return hold
+            if ledger.holds:
+                return None
+        raise BudgetSpent(self._obstacle(taken, claims[-1]))
+
+    def release(self, hold: Hold) -> None:
+        """For a request that was not sent after all."""
+        with self._opened() as ledger:
+            ledger.holds.pop(hold.id, None)
 
     def settle(self, hold: Hold, spend: Spend) -> None:
         """Whatever `spend` leaves unknown counts against the caps at the most it could be."""

@@ -10,10 +10,11 @@ from mcpjig._errors import UsageError
 from mcpjig._models import providers, sizes
 from mcpjig._models.adapters import function
 from mcpjig._models.adapters.seam import Adapter, Failure
-from mcpjig._models.budget import Budget, Claim, Hold
+from mcpjig._models.allowance import Allowance, Grant
+from mcpjig._models.budget import Budget
 from mcpjig._models.conversation import Prompt, Reply
 from mcpjig._models.errors import BudgetSpent, ProviderError
-from mcpjig._models.prices import Price, Tariff
+from mcpjig._models.prices import Price
 from mcpjig._models.replies import Replies
 from mcpjig._models.secrets import Secrets
 from mcpjig._models.settings import Settings
@@ -55,9 +56,9 @@ class Model:
         self._provider = providers.provider_of(self.name)
         self._base_url = self._provider.base_url(base_url) if self._provider else None
         self._settings = Settings(**settings)
-        self._budget = budget or Budget()
         self._replies = replies
-        self._tariff = Tariff(self.name, prices or {}, self._base_url)
+        self._allowance = Allowance(self.name, budget, prices, self._base_url)
+        self._tariff = self._allowance.tariff
         self._secrets = Secrets(self._base_url)
         self._turns = asyncio.Semaphore(self._settings.concurrency)
         self._adapter: Adapter | None = None
@@ -65,13 +66,10 @@ class Model:
         self._quiet_until = 0.0
         self._failures_in_a_row = 0
         self._given_up: str | None = None
-        if self._is_live and self._budget.caps.cost is not None and not self._tariff.is_known:
+        if self._is_live and self._allowance.lacks_price:
             if self._provider:  # The table of prices comes with the SDK.
                 self._provider.check_ready(self.name, self._base_url)
-            raise UsageError(
-                f"The price of {self.name} is unknown, so a cap on money cannot hold. Give it as "
-                f"{self.name}=INPUT,OUTPUT in US dollars for a million tokens, or cap tokens."
-            )
+            self._allowance.check_price()
 
     async def __aenter__(self) -> Self:
         if self._is_live:
@@ -121,37 +119,31 @@ class Model:
                     await asyncio.sleep(pause)
                     left -= pause
                     continue
-                hold, limit = await self._reserve(prompt, left)
+                grant = await self._grant(prompt, left)
                 started = clock()
                 try:
-                    return await self._attempt(prompt, hold, limit, left)
+                    return await self._attempt(prompt, grant, left)
                 except Failure as failure:
                     attempts += 1
                     left -= clock() - started
-                    wait = self._wait_after(failure, attempts, left)
                     if failure.status == 429 and failure.wait:  # The limit is on all of our asks.
                         self._quiet_until = max(self._quiet_until, clock() + failure.wait)
+                    wait = self._wait_after(failure, attempts, left)
                 await asyncio.sleep(wait)
                 left -= wait
             raise ProviderError(self._given_up)
 
-    async def _reserve(self, prompt: Prompt, seconds: float) -> tuple[Hold, int]:
+    async def _grant(self, prompt: Prompt, seconds: float) -> Grant:
         """Near a cap, a request goes out with a lower limit on its output."""
-        limits = [self._settings.max_output_tokens]
-        caps = self._budget.caps
-        claims = [Claim()]
-        if caps.cost is not None or caps.tokens is not None:
-            while self._provider and limits[-1] // 2 >= _SHORTEST_OUTPUT:
-                limits.append(limits[-1] // 2)
+        input, outputs = 0, [self._settings.max_output_tokens]
+        if self._allowance.needs_sizes:
             input = sizes.most_input(prompt, self._settings.options)
-            priced = caps.cost is not None
-            claims = [
-                Claim(input + n, (priced and self._tariff.most(input, n)) or 0.0) for n in limits
-            ]
-        hold, index = await self._budget.reserve(self.name, claims, seconds)
-        return hold, limits[index]
+            while self._provider and outputs[-1] // 2 >= _SHORTEST_OUTPUT:
+                outputs.append(outputs[-1] // 2)
+        return await self._allowance.grant(input, outputs, seconds)
 
-    async def _attempt(self, prompt: Prompt, hold: Hold, limit: int, seconds: float) -> Reply:
+    async def _attempt(self, prompt: Prompt, grant: Grant, seconds: float) -> Reply:
+        limit = grant.output_tokens
         spend = Spend.of_call(None, self._tariff.cost(None))
         try:
             async with asyncio.timeout(seconds):
@@ -168,12 +160,16 @@ class Model:
             if not failure.billed:
                 spend = Spend.of_call(Usage(), 0.0)
             raise
+        except UsageError:
+            raise
+        except Exception as error:  # An SDK lets some of its own libraries' errors through.
+            raise Failure(f"failed in its SDK with {type(error).__name__}", str(error)) from None
         finally:
-            self._budget.settle(hold, spend)
+            grant.settle(spend)
         self._failures_in_a_row = 0
         if reply.stop == "truncated" and limit < self._settings.max_output_tokens:
             raise BudgetSpent(
-                f"The cap of {self._budget.caps} left room for only {limit:,} tokens of output, "
+                f"The cap left room for only {limit:,} tokens of output, "
                 "which was too few. Raise it, or ask for less."
             )
         return reply

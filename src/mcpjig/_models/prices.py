@@ -61,14 +61,15 @@ def parse_prices(texts: Iterable[str]) -> dict[str, Price]:
 
 
 class Tariff:
-    """What one model charges. A cost of None is unknown."""
+    """What one model charges. Earlier `prices` come first. A cost of None is unknown."""
 
     def __init__(
-        self, model: str, prices: Mapping[str, Price], base_url: str | None = None
+        self, model: str, prices: Iterable[Mapping[str, Price]], base_url: str | None = None
     ) -> None:
         self._provider, _, self._name = model.partition(":")
         self._base_url = base_url
-        self.own = prices.get(model) or prices.get(self._name) or prices.get(ANY_MODEL)
+        keys = (model, self._name, ANY_MODEL)
+        self.own = next((table[key] for table in prices for key in keys if key in table), None)
 
     @property
     def is_known(self) -> bool:

@@ -8,6 +8,7 @@ from concurrent.futures import Future
 from contextvars import copy_context
 from dataclasses import replace
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from mcpjig._documents.node import shown
@@ -48,14 +49,19 @@ def load(reference: str) -> Callable[[Prompt], Any]:
     source, name = python_server.split(reference)
     if name is None:
         raise UsageError("Name a function as python:module:function or python:file.py:function.")
-    try:
-        module = python_server._import(source, Path.cwd())
-    except Exception as error:
-        raise UsageError(f"Cannot import {excerpt(source)}: {excerpt(str(error))}") from error
-    function: Callable[[Prompt], Any] | None = getattr(module, name, None)
+    function: Callable[[Prompt], Any] | None = getattr(imported(source), name, None)
     if not callable(function):
         raise UsageError(f"{excerpt(source)} has no function named {name}.")
     return function
+
+
+def imported(source: str) -> ModuleType:
+    """A user's module or `file.py`."""
+    try:
+        return python_server._import(source, Path.cwd())
+    except (Exception, SystemExit) as error:
+        problem = excerpt(f"{type(error).__name__}: {error}")
+        raise UsageError(f"Cannot import {excerpt(source)}: {problem}") from error
 
 
 async def _in_thread(function: Callable[[Prompt], Any], prompt: Prompt) -> Any:

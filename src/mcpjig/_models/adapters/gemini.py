@@ -33,11 +33,12 @@ class Gemini:
         self._model = endpoint.model
         # Without retry options, the SDK sends again by itself after a lost connection.
         once = types.HttpRetryOptions(attempts=1)
-        self._client = genai.Client(
-            vertexai=False,
-            api_key=endpoint.key,
-            http_options=types.HttpOptions(base_url=endpoint.base_url, retry_options=once),
+        # The SDK's own session raises a DeprecationWarning, which fails a strict pytest run.
+        self._session = aiohttp.ClientSession(trust_env=True)
+        http = types.HttpOptions(
+            base_url=endpoint.base_url, retry_options=once, aiohttp_client=self._session
         )
+        self._client = genai.Client(vertexai=False, api_key=endpoint.key, http_options=http)
 
     async def send(self, prompt: Prompt, max_output_tokens: int, options: Object) -> Reply:
         config = types.GenerateContentConfig(
@@ -59,6 +60,7 @@ class Gemini:
 
     async def close(self) -> None:
         await self._client.aio.aclose()
+        await self._session.close()
         self._client.close()
 
 

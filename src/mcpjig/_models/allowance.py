@@ -1,0 +1,81 @@
+"""Fitting one model's requests into its own budget, and into any that is imposed on it."""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from mcpjig._errors import UsageError
+from mcpjig._models import oversight
+from mcpjig._models.budget import Budget, Claim, Hold
+from mcpjig._models.prices import Price, Tariff
+from mcpjig._models.spend import Spend
+
+POLL_SECONDS = 0.02
+
+
+@dataclass(frozen=True)
+class Grant:
+    """Room for one request."""
+
+    output_tokens: int
+    holds: tuple[tuple[Budget, Hold], ...]
+
+    def settle(self, spend: Spend) -> None:
+        for budget, hold in self.holds:
+            budget.settle(hold, spend)
+
+
+class Allowance:
+    def __init__(
+        self,
+        model: str,
+        budget: Budget | None = None,
+        prices: Mapping[str, Price] | None = None,
+        base_url: str | None = None,
+    ) -> None:
+        imposed = oversight.current()
+        budgets = [budget, imposed.budget if imposed else None]
+        self._model = model
+        self._budgets = [budget for budget in dict.fromkeys(budgets) if budget]
+        self._caps_cost = any(budget.caps.cost is not None for budget in self._budgets)
+        self.tariff = Tariff(model, [prices or {}, imposed.prices if imposed else {}], base_url)
+
+    @property
+    def lacks_price(self) -> bool:
+        return self._caps_cost and not self.tariff.is_known
+
+    @property
+    def needs_sizes(self) -> bool:
+        return self._caps_cost or any(budget.caps.tokens is not None for budget in self._budgets)
+
+    def check_price(self) -> None:
+        if self.lacks_price:
+            raise UsageError(
+                f"The price of {self._model} is unknown, so a cap on money cannot hold. Give it as "
+                f"{self._model}=INPUT,OUTPUT in US dollars for a million tokens, or cap tokens."
+            )
+
+    async def grant(self, input: int, outputs: list[int], seconds: float) -> Grant:
+        while not (grant := self.grant_now(input, outputs, seconds)):
+            await asyncio.sleep(POLL_SECONDS)
+        return grant
+
+    def grant_now(self, input: int, outputs: list[int], seconds: float) -> Grant | None:
+        """For the first of `outputs` that fits. None if others' requests must finish first."""
+        claims = [
+            Claim(input + output, (self._caps_cost and self.tariff.most(input, output)) or 0.0)
+            for output in outputs
+        ]
+        holds: list[tuple[Budget, Hold]] = []
+        first = 0
+        try:
+            for budget in self._budgets:
+                if not (hold := budget.reserve(self._model, claims[first:], seconds)):
+                    return None
+                holds.append((budget, hold))
+                first = claims.index(hold.claim)
+            return Grant(outputs[first], tuple(holds))
+        finally:
+            if len(holds) < len(self._budgets):
+                for budget, hold in holds:
+                    budget.release(hold)
