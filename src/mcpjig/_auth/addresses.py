@@ -31,6 +31,10 @@ def is_loopback(url: str) -> bool:
         return host == "localhost" or host.endswith(".localhost")
 
 
+def is_secure(url: object) -> bool:
+    return is_url(url) and (urlsplit(url).scheme == "https" or is_loopback(url))
+
+
 def origin(url: str) -> str:
     parts = urlsplit(url)
     host = f"[{parts.hostname}]" if ":" in (parts.hostname or "") else parts.hostname

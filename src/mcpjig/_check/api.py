@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mcpjig import _files
+from mcpjig._auth.wrong_tokens import checked_flaw
 from mcpjig._check import baseline as baselines
 from mcpjig._check import sources
 from mcpjig._check.catalogue import all_rules
@@ -37,6 +38,7 @@ def check(
     allow_read_only: bool = False,
     allow_all: bool = False,
     arguments: Mapping[str, Mapping[str, Any]] | None = None,
+    wrong_tokens: Mapping[str, str] | None = None,
     select: Names = (),
     ignore: Names = (),
     portable_to: Names = (),
@@ -49,6 +51,7 @@ def check(
 
     No listed tool is called unless it is allowed. A server that cannot be reached gives an
     inconclusive report, not an exception. `on_progress` is told each stage and step.
+    `wrong_tokens` are for the server to refuse: "expired", "wrong-audience" and "narrow".
     """
     if fail_on not in LEVELS:
         raise UsageError(f"fail_on must be one of {', '.join(LEVELS)}, not {fail_on!r}.")
@@ -66,6 +69,7 @@ def check(
         every_revision="all" in named,
         gate=Gate(patterns=_names(allow), read_only=allow_read_only, everything=allow_all),
         arguments={tool: dict(values) for tool, values in (arguments or {}).items()},
+        wrong_tokens=_wrong_tokens(wrong_tokens or {}),
         selection=selection,
         **options,
     )
@@ -77,6 +81,16 @@ def check(
 
 def _names(names: Names) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(names)
+
+
+def _wrong_tokens(given: Mapping[str, str]) -> dict[str, str]:
+    if not isinstance(given, Mapping):
+        raise UsageError("wrong_tokens takes a dict, such as {'expired': token}.")
+    for flaw, token in given.items():
+        checked_flaw(flaw)
+        if not (isinstance(token, str) and token and token.isprintable()):
+            raise UsageError(f"The {flaw} token must be text on one line.")
+    return dict(given)
 
 
 def _accepted(path: Path | None, updating: bool) -> set[baselines.Entry] | None:

@@ -1,6 +1,8 @@
 """Every rule that `check` has."""
 
 from mcpjig._check import openings
+from mcpjig._check.authorization import metadata_rules, token_rules
+from mcpjig._check.authorization.evidence import AuthRule
 from mcpjig._check.probe import Probe
 from mcpjig._check.probes import (
     arguments,
@@ -23,7 +25,9 @@ PROBES = rules_in(
     Probe,
 )
 OPENING_RULES = rules_in([openings], openings.OpeningRule)
+AUTH_RULES = rules_in((token_rules, metadata_rules), AuthRule)
 
 
 def all_rules() -> list[Rule]:
-    return sorted([*OPENING_RULES, *PROBES, *TRAFFIC_RULES, *DEFINITION_RULES], key=lambda r: r.id)
+    rules = [*OPENING_RULES, *AUTH_RULES, *PROBES, *TRAFFIC_RULES, *DEFINITION_RULES]
+    return sorted(rules, key=lambda rule: rule.id)

@@ -24,5 +24,7 @@ class Plan:
     start_timeout: float = DEFAULT_START_TIMEOUT
     gate: Gate = field(default_factory=Gate)
     arguments: Mapping[str, Object] = field(default_factory=dict)
+    wrong_tokens: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """By flaw."""
     selection: Selection = field(default_factory=Selection)
     show_progress: Callable[[str, str], None] = lambda stage, step: None

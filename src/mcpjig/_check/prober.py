@@ -56,6 +56,7 @@ class Prober:
         """Whether what it sends is meant to fail, so that a bare HTTP 4xx is nearly right."""
         self.expects_403 = False
         """Whether that status is a refusal like any other, and not a sign of a gateway."""
+        self.expects_401 = False
 
     def watch_for(self, seconds: float) -> None:
         """Say that what was sent may still kill the server for so long."""
@@ -208,9 +209,10 @@ class Prober:
             await session.close()
 
     def _vet(self, reply: Reply, *, answer_due: bool) -> Reply:
-        expected = reply.status == 403 and self.expects_403 and not answer_due
-        if reply.status in TURNED_AWAY and not expected:
-            raise Inconclusive(f"A request was turned away with HTTP {reply.status}.")
+        expected = {401: self.expects_401, 403: self.expects_403}.get(reply.status or 0)
+        if reply.status in TURNED_AWAY and (answer_due or not expected):
+            advice = self.session.advice_on(reply)
+            raise Inconclusive(f"A request was turned away with HTTP {reply.status}.{advice}")
         if reply.message is None and answer_due:
             raise NoResponse(reply)
         return reply

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from mcpjig._auth.wrong_tokens import FLAWS
 from mcpjig._check.probes.calls import crash_or_hang
 from mcpjig._check.tour import Tour
 from mcpjig._check.visit import Visit
@@ -17,7 +18,7 @@ from mcpjig._rules.tokens import tokens_in, tool_tokens
 from mcpjig._rules.traffic import Traffic
 
 HOW_TO_ALLOW = "Allow calls with --allow-read-only, --allow TOOL or --allow-all."
-_BEYOND_SIGHT = "Authorization, access control, rate limits and output sanitising."
+_BEYOND_SIGHT = "Access control, rate limits and output sanitising."
 
 
 def withheld(tour: Tour) -> list[str]:
@@ -95,4 +96,9 @@ def _not_checked(tour: Tour, cases: Sequence[Case]) -> list[str]:
     ran = {case.rule for case in cases if case.status != "skipped"}
     if idle := {case.rule for case in cases if case.rule} - ran:
         lines.append(f"{counted(len(idle), 'rule')} with nothing to look at (--verbose says why).")
+    untried = [
+        f for seen in tour.authorization if seen.insider for f in FLAWS if f not in seen.wrong
+    ]
+    if untried:
+        lines.append(f"Wrong tokens ({listed(dict.fromkeys(untried))}). See --wrong-token-env.")
     return [*lines, _BEYOND_SIGHT]

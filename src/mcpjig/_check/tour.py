@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from mcpjig._check.catalogue import PROBES
+from mcpjig._check.authorization.evidence import Evidence
+from mcpjig._check.authorization.knocks import refusal_in
+from mcpjig._check.catalogue import AUTH_RULES, PROBES
 from mcpjig._check.openings import Opening, Openings
 from mcpjig._check.plan import Plan
 from mcpjig._check.probes.requests import unknown_method
@@ -14,7 +16,8 @@ from mcpjig._client.session import Session
 from mcpjig._errors import Error, UsageError
 from mcpjig._protocol import revisions
 from mcpjig._protocol.revisions import HANDSHAKE, Span
-from mcpjig._transcript.events import HttpResponse
+from mcpjig._rules.rule import ANY_HTTP
+from mcpjig._transcript.events import HttpRequest, HttpResponse
 
 
 @dataclass
@@ -23,6 +26,8 @@ class Tour:
     visits: list[tuple[Visit, Runner]] = field(default_factory=list)
     unreached: Opening | None = None
     """The attempt at which the tour had to stop."""
+    authorization: list[Evidence] = field(default_factory=list)
+    """For each revision in which the server proved to be protected."""
 
 
 async def make_tour(plan: Plan) -> Tour:
@@ -47,7 +52,34 @@ async def make_tour(plan: Plan) -> Tour:
             tour.unreached = Opening((visit.revision,), visit.session, runner.gone)
             break
     tour.openings.unknown_methods_harm = harms.blames(unknown_method)
+    if any(map(plan.selection.runs, AUTH_RULES)):
+        await _look_at_authorization(tour)
     return tour
+
+
+async def _look_at_authorization(tour: Tour) -> None:
+    """Last, since a server may lock out a client that has sent wrong tokens."""
+    plan, unreached = tour.openings.plan, tour.unreached
+    visits = [it for it, runner in tour.visits if not runner.gone and _involves_a_token(it)]
+    shut_out = unreached and not tour.visits and refusal_in(unreached.session)
+    if not (visits or shut_out):
+        return
+    from mcpjig._check.authorization.gathering import Gatherer
+
+    plan.show_progress("Checking authorization", "")
+    gatherer = Gatherer(plan)
+    tour.authorization = [await gatherer.after(visit) for visit in visits]
+    if unreached and shut_out:
+        tour.authorization.append(await gatherer.from_outside(unreached.session, unreached.wanted))
+
+
+def _involves_a_token(visit: Visit) -> bool:
+    return visit.transport in ANY_HTTP and any(
+        (isinstance(event, HttpResponse) and event.status == 401)
+        or (isinstance(event, HttpRequest) and "authorization" in map(str.lower, event.headers))
+        for session in visit.sessions
+        for event in session.recorder
+    )
 
 
 def _itinerary(openings: Openings) -> Iterator[Span]:

@@ -1,10 +1,12 @@
 """Judging a tour: what each rule saw, and whether it had anything to look at."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from mcpjig._check.catalogue import OPENING_RULES
+from mcpjig._check.authorization.evidence import Evidence
+from mcpjig._check.catalogue import AUTH_RULES, OPENING_RULES
 from mcpjig._check.openings import Opening
+from mcpjig._check.probe import Inconclusive, Skip
 from mcpjig._check.runner import Runner
 from mcpjig._check.tour import Tour
 from mcpjig._check.visit import Visit
@@ -69,6 +71,8 @@ def judge_tour(tour: Tour) -> Verdicts:
     verdicts = Verdicts(tour.openings.plan.selection)
     for opening in tour.openings.made:
         _judge_opening(opening, tour, verdicts)
+    for evidence in tour.authorization:
+        _judge_authorization(evidence, verdicts)
     for visit, runner in tour.visits:
         _judge_visit(visit, runner, verdicts)
     if unreached := tour.unreached:
@@ -102,6 +106,24 @@ def _judge_opening(opening: Opening, tour: Tour, verdicts: Verdicts) -> None:
                 verdicts.add(rule, problem, Traffic(opening.session.recorder, revision))
 
 
+def _judge_authorization(evidence: Evidence, verdicts: Verdicts) -> None:
+    revision, stranger = evidence.revision, evidence.stranger
+    redact = stranger.session.recorder.redactor.text
+    for rule in AUTH_RULES:
+        if revision not in rule.revisions:
+            continue
+        try:
+            for problem, knock in rule.logic(evidence):
+                traffic = Traffic((knock or stranger).session.recorder, revision)
+                verdicts.add(rule, problem if knock else replace(problem, at=Site()), traffic)
+        except Skip as skip:
+            verdicts.note(rule, revision, "skipped", redact(str(skip)))
+        except Inconclusive as doubt:
+            verdicts.note(rule, revision, "inconclusive", redact(str(doubt)))
+        else:
+            verdicts.note(rule, revision, "passed")
+
+
 def _judge_visit(visit: Visit, runner: Runner, verdicts: Verdicts) -> None:
     traffic = {session: Traffic(session.recorder, visit.revision) for session in visit.sessions}
     verdicts.traffic += traffic.values()
@@ -115,6 +137,9 @@ def _judge_visit(visit: Visit, runner: Runner, verdicts: Verdicts) -> None:
         if hasattr(session, "lifecycle") and session.revision is visit.revision:
             explained = session in runner.explained
             verdicts.apply((rule for rule in rules if not (rule is crash and explained)), heard)
+    for auth_rule in AUTH_RULES:
+        if auth_rule.holds_in(visit.revision, visit.transport):
+            verdicts.note(auth_rule, visit.revision, "skipped", "It asked for no token.")
     for rule in rules:
         if rule.holds_in(visit.revision, visit.transport):
             verdicts.note(rule, visit.revision, "skipped", f"There was no {rule.scope.noun}.")

@@ -101,8 +101,9 @@ def advice_on(reply: Reply, url: str) -> str:
 class Fetcher:
     """Makes the requests of a sign-in. The target's headers go only to the target's origin."""
 
-    def __init__(self, target: Http) -> None:
+    def __init__(self, target: Http, timeout: float = SIGN_IN_TIMEOUT) -> None:
         self._target = target
+        self._timeout = timeout
 
     async def __call__(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes | None
@@ -114,7 +115,7 @@ class Fetcher:
         own = {k: v for k, v in target.headers.items() if is_own and k.lower() != "authorization"}
         try:
             async with (
-                asyncio.timeout(SIGN_IN_TIMEOUT),
+                asyncio.timeout(self._timeout),
                 new_session(self._tls if url.startswith("https") else True) as session,
                 session.request(
                     method,
@@ -129,7 +130,7 @@ class Fetcher:
                 while len(data) <= MAX_PAGE_BYTES and (chunk := await response.content.readany()):
                     data += chunk
         except TimeoutError:
-            raise SignInError(f"{shown} did not answer within {SIGN_IN_TIMEOUT:g} s.") from None
+            raise SignInError(f"{shown} did not answer within {self._timeout:g} s.") from None
         except (aiohttp.ClientError, OSError, ValueError) as error:
             raise SignInError(explain(error, shown)) from None
         if len(data) > MAX_PAGE_BYTES:

@@ -18,7 +18,7 @@ from mcpjig._protocol.revisions import (
 from mcpjig._rules.rule import ANY_HTTP, HTTP, Problem
 from mcpjig._rules.traffic_rules.http import PAGE, SESSIONS_PAGE
 from mcpjig._transport.seam import Headers, Reply
-from mcpjig._transport.targets import Http
+from mcpjig._transport.targets import Http, has_fixed_credentials
 
 _FOREIGN_HOST = "elsewhere.invalid"
 _SESSIONS = f"{SESSIONS_PAGE}#session-management"
@@ -37,7 +37,8 @@ async def origin_unchecked(server: Prober) -> AsyncIterator[Problem]:
     """A local server serves requests that come from any web page.
 
     Through DNS rebinding, a site that the user visits can then call its tools. A server that
-    checks only Host stops that attack, and gets a warning. Public servers are not judged.
+    checks only Host stops that attack, and gets a warning. So does one that demands a token,
+    which the page lacks. Public servers are not judged.
     """
     target = server.session.target
     assert isinstance(target, Http)
@@ -49,6 +50,12 @@ async def origin_unchecked(server: Prober) -> AsyncIterator[Problem]:
             return await server.look("GET", {"Accept": headers.EVENT_STREAM, **extra})
         return await server.send(server.harmless(), "a foreign Origin", headers=extra, invalid=True)
 
+    async def needs_token(extra: Headers) -> bool:
+        if not (target.auth or has_fixed_credentials(target)):
+            return False
+        server.expects_401 = True
+        return (await answer({**extra, "Authorization": None})).status in (401, 403)
+
     origin = {"Origin": f"http://{_FOREIGN_HOST}"}
     reply = await answer(origin)
     if (reply.status or 0) >= 400:
@@ -59,12 +66,13 @@ async def origin_unchecked(server: Prober) -> AsyncIterator[Problem]:
                 expected="HTTP 403",
                 got=f"HTTP {reply.status}",
             )
-    elif ((await answer({**origin, "Host": _FOREIGN_HOST})).status or 0) < 400:
+    elif ((await answer(rebound := {**origin, "Host": _FOREIGN_HOST})).status or 0) < 400:
         yield wrong(
             reply,
             "The server served a request from a foreign Origin.",
             expected="HTTP 403",
             got=f"HTTP {reply.status}",
+            level="warning" if await needs_token(rebound) else None,
         )
     else:
         sdk = "The official TypeScript SDK's default protection checks only Host."

@@ -98,7 +98,7 @@ class Issuer:
 
     def register(self, wish: Object) -> Object:
         uris = wish.get("redirect_uris")
-        if not isinstance(uris, list) or not uris or not all(map(_may_redirect_to, uris)):
+        if not isinstance(uris, list) or not uris or not all(map(addresses.is_secure, uris)):
             raise Refusal("invalid_redirect_uri", "redirect_uris must be on loopback or use HTTPS")
         method = wish.get("token_endpoint_auth_method") or "client_secret_basic"
         if method not in ("none", "client_secret_basic", "client_secret_post"):
@@ -196,10 +196,6 @@ def _resource(form: Form) -> str:
     if not addresses.is_url(resource) or "#" in resource:
         raise Refusal("invalid_target", "resource must be the server's URL, without a fragment")
     return resource
-
-
-def _may_redirect_to(uri: object) -> bool:
-    return addresses.is_url(uri) and (uri.startswith("https:") or addresses.is_loopback(uri))
 
 
 def _portless(uri: str) -> str:

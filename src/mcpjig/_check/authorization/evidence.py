@@ -1,0 +1,111 @@
+"""What was learnt of a protected server, and the kind of rule that judges it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Unpack
+
+from mcpjig._auth.challenge import Challenge, challenge_in
+from mcpjig._auth.discovery import Search
+from mcpjig._check.authorization.knocks import Knock
+from mcpjig._check.probe import Inconclusive, Skip
+from mcpjig._protocol.jsonrpc import Object
+from mcpjig._protocol.revisions import R2025_03_26, Revision, since
+from mcpjig._report.model import Level
+from mcpjig._rules.rule import ANY_HTTP, Facts, Problem, Rule
+
+PAGE = "basic/authorization"
+MADE_UP, MISSIGNED = "made-up", "wrongly signed"
+GATEWAY = (429, 502, 503, 504)
+
+# A document, or why it was not asked for or did not come.
+Sought = Search | str
+
+
+@dataclass(kw_only=True)
+class Evidence:
+    url: str
+    revision: Revision
+    revision_is_known: bool
+    sign_in_advice: str
+    """Empty if we got in."""
+    stranger: Knock
+    """Without a token."""
+    refused: Knock | None
+    """The stranger, or else a request of the main run that lacked a token and was refused."""
+    pointed_at: Sought = ""
+    well_known: Sought = ""
+    at_origin: Sought = ""
+    """The metadata of a server that is its own authorization server."""
+    issuers: dict[str, Sought] = field(default_factory=dict)
+    wrong: dict[str, Knock] = field(default_factory=dict)
+    """By what is wrong with the token."""
+    insider: Knock | None = None
+
+    @property
+    def challenge(self) -> Challenge:
+        return challenge_in(self.refused.reply.headers) if self.refused else Challenge()
+
+    @property
+    def metadata(self) -> Object:
+        return found_in(self.pointed_at) or found_in(self.well_known)
+
+    @property
+    def claims_oauth(self) -> bool:
+        return bool(self.metadata or self.challenge.resource_metadata or found_in(self.at_origin))
+
+    def need_oauth(self) -> Knock:
+        """The refusal of a server that claims OAuth."""
+        if self.refused is None:
+            raise Skip("It refused nothing for want of a token.")
+        if not self.claims_oauth:
+            raise Skip("It does not claim to use OAuth.")
+        return decisive(self.refused)
+
+    def need_metadata(self) -> Object:
+        if not self.metadata:
+            raise Skip("It has no resource metadata.")
+        return self.metadata
+
+    def need_wrong(self, flaw: str) -> Knock:
+        if self.stranger.was_served:
+            raise Skip("It serves all that can be asked without calling a tool, even to strangers.")
+        if flaw != MADE_UP and self.wrong[MADE_UP].was_served:
+            raise Skip("It takes any token at all.")
+        if flaw in self.wrong:
+            return decisive(self.wrong[flaw])
+        if self.sign_in_advice:
+            raise Inconclusive(self.sign_in_advice)
+        raise Skip(f"Give such a token with --wrong-token-env {flaw}=VARIABLE.")
+
+
+def found_in(sought: Sought) -> Object:
+    return {} if isinstance(sought, str) else sought.found
+
+
+def decisive(knock: Knock) -> Knock:
+    if knock.reply.status in GATEWAY:
+        raise Inconclusive(f"A request was turned away with HTTP {knock.reply.status}.")
+    if knock.reply.status is None and knock.reply.message is None:
+        raise Inconclusive("A request with a wrong token, or none, got no answer.")
+    return knock
+
+
+# Each problem comes with the connection that shows it, if one does.
+Seen = Iterator[tuple[Problem, Knock | None]]
+Logic = Callable[[Evidence], Seen]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AuthRule(Rule):
+    logic: Logic
+
+
+def auth_rule(id: str, level: Level, **facts: Unpack[Facts]) -> Callable[[Logic], AuthRule]:
+    """Its logic may raise Skip or Inconclusive."""
+    facts.setdefault("revisions", since(R2025_03_26))
+    facts.setdefault("transports", ANY_HTTP)
+
+    def declare(logic: Logic) -> AuthRule:
+        return AuthRule(id=id, level=level, doc=logic.__doc__ or "", logic=logic, **facts)
+
+    return declare
