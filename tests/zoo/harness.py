@@ -8,6 +8,7 @@ def test_case(case):
 import subprocess
 import sys
 from contextlib import contextmanager
+from dataclasses import replace
 
 import cases
 
@@ -33,6 +34,8 @@ def verify(case):
     """Check the case's revision with only its rules, and assert what its decorator states."""
     options = {"select": case.rules, "allow_read_only": True, **case.options}
     with served(case.name, case.transport) as target:
+        if "token" in options:
+            target = replace(target, token=options.pop("token"))
         report = mcpjig.check(target, revisions=case.revision, **options)
     found = [finding for finding in report.findings if finding.rule in case.rules]
     story = "\n".join([*map(str, report.findings), *(f"{c} " for c in report.cases)])

@@ -22,11 +22,9 @@ from mcpjig._protocol.jsonrpc import INVALID_PARAMS, Object, objects_at
 from mcpjig._protocol.quoting import excerpt, listed
 from mcpjig._protocol.strict_json import encode
 from mcpjig._serve.journal import signature
-from mcpjig._serve.request import Request
+from mcpjig._serve.request import PROGRESS_PAUSE, Request
 
 NEAREST = 3
-# The TypeScript SDK drops progress that it reads together with the result.
-PROGRESS_PAUSE = 0.01
 
 _INTERRUPTIONS = (asyncio.CancelledError, GeneratorExit, KeyboardInterrupt, SystemExit)
 
