@@ -35,6 +35,7 @@ class Case(TypedDict, total=False):
 
 
 _SHARE = re.compile(r"(\d+\.?\d*|\.\d+) ?(%?)")
+_VACUOUS = "is empty, so it could never fail."
 _ON_ARGUMENTS = ("arguments_contain", "arguments_match", "arguments_equal")
 _END_TO_END = ("trajectory", "answer_contains", "answer_matches", "judge")
 _MEANT = {
@@ -91,6 +92,10 @@ def read_query(case: Node, *, arguments_valid: bool) -> Query:
     if not any(key in case for key in ("tool", "never", *_END_TO_END)):
         raise case.error(f"expects nothing. Give it a tool, which is {NO_TOOL} if none is wanted.")
     tools = _choices(case)
+    if case["arguments_match"].value == {}:
+        raise case["arguments_match"].error(_VACUOUS)
+    if case["trajectory"].value == [] and case["compare"].value == "subset":
+        raise case["trajectory"].error(_VACUOUS)
     for key in _ON_ARGUMENTS:
         if key in case and set(tools) <= {NO_TOOL}:
             raise case[key].error("needs a tool whose arguments these are.")
@@ -143,7 +148,7 @@ def _filled(case: Node, key: str, text: str | None) -> str:
 def _some(case: Node, key: str) -> list[Node]:
     nodes = case.one_or_more(key)
     if key in case and not nodes:
-        raise case[key].error("is empty, so it could never fail.")
+        raise case[key].error(_VACUOUS)
     return nodes
 
 
@@ -161,7 +166,7 @@ def _phrases(case: Node, key: str) -> tuple[str, ...]:
             raise node.error("must be text. To expect named arguments, use arguments_match.")
         phrase = shown(node.value) if isinstance(node.value, int | float) else node.as_a(str)
         if not phrase.strip():
-            raise node.error("is empty, so it could never fail.")
+            raise node.error(_VACUOUS)
         phrases.append(phrase)
     return tuple(phrases)
 

@@ -4,6 +4,7 @@ Tests for single cases would also have every xdist worker pay for the whole suit
 """
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import pytest
 
@@ -39,7 +40,7 @@ class _SuiteItem(pytest.Function):
 
 def item_for(parent: pytest.Collector, name: str, suite: object) -> pytest.Item:
     config, plan = parent.config, as_suite(suite)._plan
-    record: Record = (plan.replies and config.getoption("jig_record", None)) or "none"
+    record = _record(config, plan.replies)
 
     def test(request: pytest.FixtureRequest, jig_target: object) -> None:
         if not (models := config.getoption("jig_model")) and not plan.models:
@@ -60,6 +61,15 @@ def item_for(parent: pytest.Collector, name: str, suite: object) -> pytest.Item:
     if not plan.replies or record != "none":
         item.add_marker(pytest.mark.jig_live)
     return item
+
+
+def _record(config: pytest.Config, replies: Path | None) -> Record:
+    """`--jig-record` alone is for cassettes, and must not start to spend money."""
+    if replies is None or not config.getoption("jig_live"):
+        return "none"
+    once: Record = "none" if replies.exists() else "new"
+    modes: dict[str, Record] = {"once": once, "new": "new", "all": "all"}
+    return modes.get(config.getoption("jig_record", "none"), "none")
 
 
 def _gate_of(target: object) -> Gate:
