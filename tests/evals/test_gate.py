@@ -121,7 +121,7 @@ def test_one_broken_query_is_a_regression_though_the_floor_holds(snapshot):
 
 
 def test_a_drop_that_does_not_repeat_is_no_regression(snapshot):
-    unlucky = reader(q3=[*[get()] * 3, *[search()] * 12])
+    unlucky = reader(q3=[*[get()] * 5, *[search()] * 10])
 
     report = run(cases(20), unlucky, library("Search."), snapshot=snapshot)
 

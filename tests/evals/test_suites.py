@@ -2,7 +2,7 @@ import pytest
 
 from evals.library import WHALES, library, saying, search
 from mcpjig import UsageError
-from mcpjig.evals import Case, Suite, evaluate
+from mcpjig.evals import Case, Suite, ToolCall, evaluate
 
 CASE = "cases:\n  - user: Hi\n    tool: a\n"
 
@@ -71,17 +71,12 @@ def test_a_finding_points_at_its_cases_line(folder):
     assert (finding.file, finding.line) == ("suite.yaml", 3)
 
 
-def test_paths_and_functions_in_a_file_are_relative_to_it(folder, monkeypatch):
-    monkeypatch.syspath_prepend(folder)
+def test_paths_in_a_file_are_relative_to_it(folder):
     (folder / "sub").mkdir()
     (folder / "sub/other.json").write_text('{"tools": [{"name": "a", "inputSchema": {}}]}')
-    (folder / "sub/picker.py").write_text(
-        "from mcpjig.evals import ToolCall\ndef pick(prompt): return ToolCall('a')"
-    )
-    settings = "distractors: other.json\nmodels: python:picker.py:pick\n"
-    (folder / "sub/suite.yaml").write_text(CASE + settings)
+    (folder / "sub/suite.yaml").write_text(CASE + "distractors: other.json\n")
 
-    assert evaluate("sub/suite.yaml", library()).passed
+    assert evaluate("sub/suite.yaml", library(), model=saying(ToolCall("a"))).passed
 
 
 def test_a_python_file_may_hold_suites(folder, monkeypatch):

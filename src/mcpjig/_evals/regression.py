@@ -61,5 +61,6 @@ async def compare(new: Mapping[str, Count], sample: Sample, repeats: int) -> Com
         chance_of_drop((old[name], new[name]) for name in others),
         tuple(name for name in suspects if name not in singles),
     )
-    significant = broad.p <= BROAD_ALPHA
+    # A lone suspect has had its own trial, and is not tried twice.
+    significant = broad.p <= BROAD_ALPHA and len(broad.queries) > 1
     return Comparison(tuple(suspects), tuple(singles.values()), broad if significant else None)

@@ -1,7 +1,6 @@
 """A suite of cases, from a file or from Python, checked by the same reader."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -21,7 +20,6 @@ FORMAT = 1
 StrPath = str | os.PathLike[str]
 ModelSpec = str | Callable[..., Any]
 
-_FUNCTION_IN_A_FILE = re.compile(r"python:(.+\.py):(\w+)")
 _KEYS = (
     *("cases", "floor", "repeats", "system", "distractors", "arguments_valid", "max_turns"),
     *("models", "model_options", "judge_model", "replies", "snapshot", "spend_baseline"),
@@ -164,19 +162,9 @@ def _path(node: Node, folder: Path) -> Path:
     return Path(folder, node.value)
 
 
-def _model(node: Node, folder: Path) -> ModelSpec:
+def _model(node: Node) -> ModelSpec:
     spec: ModelSpec = node.value if callable(node.value) else node.as_a(str)
-    if isinstance(spec, str) and (found := _FUNCTION_IN_A_FILE.fullmatch(spec)):
-        return f"python:{folder / found[1]}:{found[2]}"
     return spec
-
-
-def _models(root: Node, folder: Path) -> tuple[ModelSpec, ...]:
-    return tuple(dict.fromkeys(_model(node, folder) for node in root.one_or_more("models")))
-
-
-def _judge_model(root: Node, folder: Path) -> ModelSpec | None:
-    return _model(root["judge_model"], folder) if "judge_model" in root else None
 
 
 def _floor(root: Node, _: Path) -> float:
@@ -192,7 +180,7 @@ def _file(key: str) -> Callable[[Node, Path], Path | None]:
 _SETTINGS: dict[str, Callable[[Node, Path], Any]] = {
     "floor": _floor,
     "repeats": lambda root, _: root.count("repeats") or 5,
-    "models": _models,
-    "judge_model": _judge_model,
+    "models": lambda root, _: tuple(dict.fromkeys(map(_model, root.one_or_more("models")))),
+    "judge_model": lambda root, _: _model(root["judge_model"]) if "judge_model" in root else None,
     **{key: _file(key) for key in ("replies", "snapshot", "spend_baseline")},
 }
