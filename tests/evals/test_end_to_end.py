@@ -3,7 +3,7 @@ import json
 import pytest
 
 from evals.library import acting, delete, get, library, rules, run, saying, search, statuses
-from mcpjig import Fault, MockServer, UsageError
+from mcpjig import Cassette, Fault, MockServer, UsageError
 from mcpjig.evals import ToolCall, ToolOutput
 
 ASKED = {"user": "Who wrote the book about whales?"}
@@ -88,7 +88,7 @@ def test_an_agent_that_never_stops_misses():
 
 
 def test_a_server_that_hangs_is_no_fault_of_the_model():
-    server = library(faults=[Fault.hang(tool="search_books")])
+    server = library(faults=[Fault("hang", tool="search_books")])
     case = ASKED | {"answer_contains": "Melville"}
 
     report = run(case, acting(search(), ANSWER), server, allow_all=True, repeats=1, timeout=1)
@@ -103,6 +103,18 @@ def test_attempts_that_may_write_take_turns():
     run(ASKED | {"answer_contains": "Done"}, model, server, allow_all=True, repeats=3)
 
     assert [call.name for call in server.calls] == ["search_books", "delete_book"] * 3
+
+
+def test_a_cassette_stands_in_for_the_server_and_its_miss_is_inconclusive(tmp_path):
+    case, path = ASKED | {"answer_contains": "Melville"}, tmp_path / "library.json"
+    with Cassette(path, library(), record="all") as recording:
+        run(case, acting(get(), ANSWER), recording, allow_all=True, repeats=1)
+
+    known = run(case, acting(get(), ANSWER), Cassette(path), allow_all=True)
+    unknown = run(case, acting(get("b2"), "No idea."), Cassette(path), allow_all=True)
+
+    assert (statuses(known), statuses(unknown)) == (["passed"], ["inconclusive"])
+    assert "has no recording of" in unknown.cases[0].reason
 
 
 # The gate

@@ -14,6 +14,7 @@ from mcpjig._models.budget import Caps
 from mcpjig._models.prices import Price
 from mcpjig._models.replies import Record
 from mcpjig._protocol.quoting import excerpt, listed
+from mcpjig._ranking.advice import Method
 from mcpjig._report.model import Level, Report
 from mcpjig._transport import python_server
 
@@ -26,7 +27,7 @@ def evaluate(
     base_url: str | None = None,
     agent: str | Sequence[str] | None = None,
     judge_model: ModelSpec | None = None,
-    offline: str | None = None,
+    offline: Method | None = None,
     allow: str | Sequence[str] = (),
     allow_read_only: bool = False,
     allow_all: bool = False,
@@ -53,6 +54,8 @@ def evaluate(
     `"PROVIDER:NAME"`, or a function that takes a `Prompt` and returns text, a `ToolCall`, a list of
     them or a `Reply`. A provider's error or a spent budget makes the report inconclusive.
     """
+    if offline and (model is not None or agent is not None):
+        raise UsageError("offline asks no model, so it takes no model or agent.")
     given = snapshot if isinstance(snapshot, Snapshot) else None
     plan = overridden(
         as_suite(suite)._plan,

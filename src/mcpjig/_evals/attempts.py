@@ -24,6 +24,14 @@ class Episode:
     """Why it was cut short, through no fault of the tools' definitions."""
     replies: list[Reply] = field(default_factory=list)
     """All that were paid for, usable or not."""
+    unmetered: bool = False
+    """It was played out of our sight, at a cost that is unknown."""
+
+    @property
+    def spend(self) -> Spend:
+        if self.unmetered:
+            return Spend.of_call(None, None)
+        return sum((reply.spend for reply in self.replies), Spend())
 
     @property
     def calls(self) -> list[ToolCall]:
@@ -77,7 +85,7 @@ class Attempts(list[Attempt]):
 
     @property
     def spend(self) -> Spend:
-        return sum((it.spend for attempt in self for it in attempt.episode.replies), Spend())
+        return sum((attempt.episode.spend for attempt in self), Spend())
 
     @property
     def judging(self) -> Spend:

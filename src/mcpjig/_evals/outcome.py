@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from mcpjig._evals import tables
 from mcpjig._evals.attempts import Attempts
+from mcpjig._evals.players import AGENT
 from mcpjig._evals.regression import RERUNS
 from mcpjig._evals.runner import Results
 from mcpjig._evals.selection import Selection
@@ -93,6 +94,8 @@ def _summary(selection: Selection, runs: Sequence[Results]) -> Iterator[tuple[st
         yield "Not scored", f"{counted(blocked, 'attempt')} that a withheld call may have spoilt"
     if gate_misses := selection.stage.unmatched:
         yield "Allowed in vain", f"No tool matches {listed(map(excerpt, gate_misses))}."
+    if any(results.player == AGENT for results in runs):
+        yield "Agent", "It saw only the server. What it spent is not counted, and no cap covers it."
     replies = [reply for it in attempts for reply in (*it.episode.replies, *it.judging)]
     if replayed := sum(reply.replayed for reply in replies):
         told = f"{replayed:,} of {len(replies):,} replies, from {plan.replies}."

@@ -8,10 +8,13 @@ from mcpjig._errors import ProtocolError, RequestTimeout, RpcError, TransportErr
 from mcpjig._evals.attempts import Episode
 from mcpjig._evals.offer import Offer
 from mcpjig._evals.queries import Query
-from mcpjig._evals.stage import Stage
+from mcpjig._evals.stage import Stage, Unrecorded
 from mcpjig._models.conversation import Message, Prompt, Reply, UserMessage
 from mcpjig._models.errors import NoReply
 from mcpjig._models.model import Model
+
+AGENT = "agent"
+"""The name of the player that is the user's own command."""
 
 _UNUSABLE = {
     "truncated": "reached its limit of output tokens. Raise --max-output-tokens.",
@@ -50,7 +53,7 @@ class ModelPlayer:
                 await self._converse(messages, offer, stage, episode)
             else:
                 await self._take_turn(messages, offer, episode)
-        except NoReply as error:
+        except (NoReply, Unrecorded) as error:
             episode.doubt = str(error)
         except (TransportError, RequestTimeout, ProtocolError, RpcError) as error:
             episode.doubt = f"The server failed: {error}"

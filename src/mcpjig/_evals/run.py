@@ -10,7 +10,7 @@ from mcpjig._client.client import Client
 from mcpjig._client.gate import Gate
 from mcpjig._drift.snapshot import Snapshot
 from mcpjig._errors import UsageError
-from mcpjig._evals import outcome, spend_baseline
+from mcpjig._evals import offline, outcome, spend_baseline
 from mcpjig._evals.cast import Cast, cast_of
 from mcpjig._evals.offer import Offer, named, older
 from mcpjig._evals.runner import Results, Runner
@@ -25,6 +25,7 @@ from mcpjig._models.replies import Record, Replies
 from mcpjig._models.settings import Settings
 from mcpjig._models.spend import Spend
 from mcpjig._protocol.quoting import brief, counted
+from mcpjig._ranking.advice import Method
 from mcpjig._report.model import LEVELS, Level, Report
 from mcpjig._transcript.redaction import Redactor
 from mcpjig._transport.targets import as_target, describe, secrets_of
@@ -75,9 +76,7 @@ class Run:
         cast = self._cast(Budget(), None)
         return self._estimate(cast, await self._survey())
 
-    async def rank(self, method: str) -> Report:
-        from mcpjig._evals import offline
-
+    async def rank(self, method: Method) -> Report:
         selection = replace(await self._survey(), stage=None)
         return self._finished(offline.report_on(selection, method, self.fail_on))
 

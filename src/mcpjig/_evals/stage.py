@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from collections.abc import Sequence
 
 from mcpjig._client.client import Client
@@ -14,6 +15,15 @@ from mcpjig._protocol.jsonrpc import Object, dig
 
 HOW_TO_ALLOW = "--allow TOOL, --allow-read-only or --allow-all lets tools be called."
 _WITHHELD = "This tool may not be called in this test."
+
+
+class Unrecorded(Exception):
+    """A cassette cannot say what the server would have answered, which is no fault of the model."""
+
+
+def is_cassette_miss(message: object) -> bool:
+    """By its words, since the cassette may be served by another process."""
+    return re.match(r"The cassette .+ has no (further )?recording of ", str(message)) is not None
 
 
 class Stage:
@@ -54,6 +64,8 @@ class Stage:
         try:
             result = await client.call_tool(call.name, call.arguments)
         except RpcError as error:
+            if is_cassette_miss(error.message):
+                raise Unrecorded(error.message) from None
             return ToolOutput(call, str(error), True)
         return ToolOutput(call, _as_text(result), result.is_error)
 

@@ -14,6 +14,7 @@ from mcpjig._render.text import one_line
 if TYPE_CHECKING:
     from mcpjig._evals.run import Run
     from mcpjig._models.spend import Spend
+    from mcpjig._ranking.advice import Method
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _COUNT = click.IntRange(min=1)
@@ -79,7 +80,7 @@ _IN_THE_SUITE = ("judge_model", "repeats", "floor", "snapshot", "replies", "spen
 @with_reporting
 @targets.with_target
 def command(
-    reporting: Reporting, offline: bool, ranking: str | None, estimate: bool, **flags: Any
+    reporting: Reporting, offline: bool, ranking: "Method | None", estimate: bool, **flags: Any
 ) -> None:
     """Test that models pick the right tools, and count what that costs.
 

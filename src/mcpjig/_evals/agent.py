@@ -1,0 +1,149 @@
+"""The user's own agent or host, as a command that is handed a recording proxy of the server."""
+
+import asyncio
+import json
+import os
+import re
+import shlex
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from mcpjig import _files
+from mcpjig._cassette.cassette import Cassette
+from mcpjig._errors import RequestTimeout, TransportError, UsageError
+from mcpjig._evals.attempts import Episode
+from mcpjig._evals.offer import Offer
+from mcpjig._evals.players import AGENT
+from mcpjig._evals.queries import Query
+from mcpjig._evals.stage import Stage, is_cassette_miss
+from mcpjig._models.conversation import ToolCall, ToolOutput
+from mcpjig._protocol.content import text_of
+from mcpjig._protocol.jsonrpc import Object, dig, objects_at
+from mcpjig._protocol.quoting import excerpt
+from mcpjig._transcript.events import Exit
+from mcpjig._transcript.lines import exit_phrase
+from mcpjig._transcript.recorder import Recorder
+from mcpjig._transport.process import Process
+from mcpjig._transport.targets import Stdio, secrets_of, words_of
+
+_PLACEHOLDER = re.compile(r"\{(prompt|url|config)\}")
+_PROMPT_ALONE = re.compile(r"(--?[\w-]+=)?\{prompt\}")
+_LONGEST_ANSWER = 1024 * 1024
+
+
+class AgentPlayer:
+    """The command's stdout is its answer, and the proxy's record is its trajectory."""
+
+    name = AGENT
+    reads_offer = False
+
+    def __init__(self, command: str | Sequence[str], timeout: float) -> None:
+        self._words = _words(command)
+        self._timeout = timeout
+
+    async def play(self, query: Query, offer: Offer, stage: Stage) -> Episode:
+        async with stage.turn:
+            with tempfile.TemporaryDirectory(prefix="mcpjig-") as folder:
+                try:
+                    # Opening and closing block, as they wait for a server's process.
+                    proxy = await asyncio.to_thread(_recording_proxy, Path(folder), stage)
+                except (TransportError, RequestTimeout) as error:
+                    return Episode(doubt=f"The server failed: {error}")
+                try:
+                    answer, doubt = await self._run(
+                        self._command(query, proxy, Path(folder)), query
+                    )
+                finally:
+                    await asyncio.to_thread(proxy.close)
+        return _episode(proxy, stage, answer, doubt or _why_untested(proxy))
+
+    def _command(self, query: Query, proxy: Cassette, folder: Path) -> Stdio:
+        config = folder / "mcp.json"
+        _files.write_text(config, json.dumps({"mcpServers": {"server": proxy.host_config()}}))
+        given = {"prompt": query.user.replace("\0", ""), "url": proxy.url, "config": str(config)}
+        return Stdio(
+            [_PLACEHOLDER.sub(lambda found: given[found[1]], word) for word in self._words],
+            env={f"MCPJIG_{name.upper()}": value for name, value in given.items()},
+        )
+
+    async def _run(self, command: Stdio, query: Query) -> tuple[str, str]:
+        """What it printed, and why that is no answer if it is not."""
+        recorder, printed = Recorder(), bytearray()
+        recorder.redactor.learn(secrets_of(command))
+
+        def keep(data: bytes) -> None:
+            printed.extend(data)
+            del printed[:-_LONGEST_ANSWER]
+
+        process = Process(recorder, on_stdout=keep, on_end=lambda _: None)
+        process.eof_grace = self._timeout
+        try:
+            await process.start(command)
+        except TransportError as error:
+            return "", str(error)
+        if not any("{prompt}" in word for word in self._words):
+            process.write(query.user.encode(errors="replace"))
+        await process.stop()
+        ending = next((event for event in recorder if isinstance(event, Exit)), None)
+        if ending is None or ending.cause == "forced":
+            return "", f"The agent did not finish within {self._timeout:g} s. Raise --timeout."
+        if ending.code:
+            last = recorder.redactor.text(recorder.stderr().strip()).rpartition("\n")[2]
+            said = f" It said: {excerpt(last, 300)}" if last else ""
+            return "", f"The agent {exit_phrase(ending.code)}.{said}"
+        return printed.decode(errors="replace").strip(), ""
+
+
+def _words(command: str | Sequence[str]) -> list[str]:
+    try:
+        split = shlex.split(command, posix=os.name != "nt") if isinstance(command, str) else command
+    except ValueError as error:
+        raise UsageError(f"Cannot read the agent's command: {error}.") from None
+    if not split:
+        raise UsageError("The agent's command is empty.")
+    words = words_of(Stdio(split))
+    if shutil.which(words[0]) is None:
+        raise UsageError(f"The agent's command, {excerpt(words[0])}, was not found.")
+    if any("{prompt}" in word and not _PROMPT_ALONE.fullmatch(word) for word in words):
+        raise UsageError(
+            "{prompt} must be a word of its own, or follow --flag=, so that no shell can run what "
+            'a case says. In a script, use "$MCPJIG_PROMPT".'
+        )
+    return words
+
+
+def _recording_proxy(folder: Path, stage: Stage) -> Cassette:
+    def allow(tool: Object) -> bool:
+        return tool.get("name") in stage.allowed
+
+    return Cassette(folder / "traffic.json", stage.target, record="all", allow=allow)
+
+
+def _why_untested(proxy: Cassette) -> str:
+    if proxy._taping and proxy._taping.server.failed:
+        return f"The server failed: {' '.join(proxy.problems[:1])}"
+    for message in (dig(call.error, "message") for call in proxy.calls):
+        if is_cassette_miss(message):
+            return str(message)
+    if not any(request.method.startswith("tools/") for request in proxy.requests):
+        return (
+            "The agent never asked the server for its tools. Hand it {url} or {config}, "
+            "or have it read MCPJIG_URL or MCPJIG_CONFIG."
+        )
+    return ""
+
+
+def _episode(proxy: Cassette, stage: Stage, answer: str, doubt: str) -> Episode:
+    episode = Episode(doubt=doubt, unmetered=True)
+    for made in proxy.calls:
+        call = ToolCall(str(made.name), made.arguments)
+        text = str(dig(made.error, "message") or text_of(objects_at(made.result, "content")))
+        episode.turns.append([call])
+        episode.outputs.append(ToolOutput(call, text))
+        episode.withheld |= {call.name} & stage.withheld
+    if not doubt:
+        episode.turns.append([])
+        episode.answer = answer
+    return episode
