@@ -57,7 +57,7 @@ class AgentPlayer:
                     )
                 finally:
                     await asyncio.to_thread(proxy.close)
-        return _episode(proxy, stage, answer, doubt or _why_untested(proxy))
+        return _episode(proxy, stage, answer, _servers_fault(proxy) or doubt or _aloofness(proxy))
 
     def _command(self, query: Query, proxy: Cassette, folder: Path) -> Stdio:
         config = folder / "mcp.json"
@@ -121,12 +121,17 @@ def _recording_proxy(folder: Path, stage: Stage) -> Cassette:
     return Cassette(folder / "traffic.json", stage.target, record="all", allow=allow)
 
 
-def _why_untested(proxy: Cassette) -> str:
+def _servers_fault(proxy: Cassette) -> str:
     if proxy._taping and proxy._taping.server.failed:
         return f"The server failed: {' '.join(proxy.problems[:1])}"
     for message in (dig(call.error, "message") for call in proxy.calls):
         if is_cassette_miss(message):
             return str(message)
+    return ""
+
+
+def _aloofness(proxy: Cassette) -> str:
+    """An agent that never saw the tools would pass every case that expects none."""
     if not any(request.method.startswith("tools/") for request in proxy.requests):
         return (
             "The agent never asked the server for its tools. Hand it {url} or {config}, "

@@ -10,10 +10,11 @@ from mcpjig._drift.snapshot import Snapshot
 from mcpjig._errors import UsageError
 from mcpjig._evals.run import Run
 from mcpjig._evals.suite import ModelSpec, StrPath, Suite, overridden
+from mcpjig._models.adapters.function import imported
 from mcpjig._models.budget import Caps
 from mcpjig._models.prices import Price
 from mcpjig._models.replies import Record
-from mcpjig._protocol.quoting import excerpt, listed
+from mcpjig._protocol.quoting import listed
 from mcpjig._ranking.advice import Method
 from mcpjig._report.model import Level, Report
 from mcpjig._transport import python_server
@@ -95,18 +96,13 @@ def as_suite(value: object) -> Suite:
     if not isinstance(value, str | os.PathLike):
         raise UsageError(f"A suite is a Suite or a file's path, not {type(value).__name__}.")
     source, name = python_server.split(os.fspath(value))
-    return _imported(source, name) if source.endswith(".py") else Suite.load(value)
+    return _in_python(source, name) if source.endswith(".py") else Suite.load(value)
 
 
-def _imported(file: str, name: str | None) -> Suite:
+def _in_python(file: str, name: str | None) -> Suite:
     if not Path(file).is_file():
         raise UsageError(f"There is no file {file}.")
-    try:
-        module = python_server._import(file, Path.cwd())
-    except UsageError as error:
-        raise UsageError(f"{file}: {error}") from error
-    except Exception as error:
-        raise UsageError(f"Cannot import {file}: {excerpt(repr(error))}") from error
+    module = imported(file)
     suites = {key: value for key, value in vars(module).items() if isinstance(value, Suite)}
     if name is None and len(suites) == 1:
         (name,) = suites

@@ -43,6 +43,8 @@ class Run:
     gate: Gate = field(default_factory=Gate)
     base_url: str | None = None
     record: Record = "none"
+    prune: bool = True
+    """Whether recording all drops the stale replies to the same questions."""
     caps: Caps = field(default_factory=Caps)
     prices: Mapping[str, Price] | None = None
     update_spend_baseline: bool = False
@@ -84,7 +86,9 @@ class Run:
         plan, updating = self.plan, self.update_spend_baseline
         path = plan.spend_baseline
         baseline = spend_baseline.load(path, updating=updating) if path else {}
-        replies = Replies(plan.replies, record=self.record, prune=True) if plan.replies else None
+        replies = (
+            Replies(plan.replies, record=self.record, prune=self.prune) if plan.replies else None
+        )
         async with AsyncExitStack() as closing:
             if replies:
                 closing.enter_context(replies)

@@ -51,6 +51,7 @@ def item_for(parent: pytest.Collector, name: str, suite: object) -> pytest.Item:
                 target=jig_target,
                 gate=_gate_of(jig_target),
                 record=record,
+                prune=False,  # Another suite may share the file, and ask the same.
             )
             report = run_blocking("evaluate", run.evaluate())
         _conclude(request.node, report)
