@@ -173,11 +173,11 @@ async def test_subscriptions_with_one_id_start_a_bounded_number_of_servers(mock,
     monkeypatch.setattr(proxy, "MAX_SESSIONS", 2)
     listen = encode(stateless("subscriptions/listen", notifications={}))
     outlet = Mock()
-    async with proxy.proxying(Server(Stdio(mock.command), print, print), Faults()) as service:
-        peer = Peer(service, "http", outlet, shared=True)
-        for _ in range(3):
-            peer.deliver(Exchange(listen, outlet, {}))
-        await peer.close()
+    service = proxy.proxy(Server(Stdio(mock.command), print, print), Faults())
+    peer = Peer(service, "http", outlet, shared=True)
+    for _ in range(3):
+        peer.deliver(Exchange(listen, outlet, {}))
+    await peer.close()
     assert [call.args[0] for call in outlet.refuse.mock_calls] == [503]
 
 

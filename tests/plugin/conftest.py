@@ -12,7 +12,7 @@ from plugin.projects import Project
 def _imported_once():
     """pytester forgets whatever is imported after it has started, so each test would load it."""
     for module in pkgutil.walk_packages(mcpjig.__path__, "mcpjig."):
-        if not module.name.endswith("__main__"):
+        if not module.name.endswith(("__main__", "locust")):
             import_module(module.name)
 
 

@@ -237,11 +237,10 @@ class Observer:
 
     def _take_outcome(self, call: _Call, response: Object) -> None:
         result = object_at(response, "result")
-        task = result if result.get("resultType") == "task" else object_at(result, "task")
         if result.get("resultType") == "input_required":
             call.asked = object_at(result, "inputRequests")
             self._by_task[key_of([call.method, call.params, result.get("requestState")])] = call
-        elif "taskId" in task and "content" not in result:
+        elif "taskId" in (task := _task_in(result)):
             self._by_task[str(task["taskId"])] = call
         else:
             self._conclude(call, response.get("result"), response.get("error"))
@@ -306,6 +305,12 @@ def _question(request: object, answer: object = None) -> Object:
         "params": bare_params(object_at(request, "params")),
     }
     return question | {"answer": bare_result(answer)} if isinstance(answer, dict) else question
+
+
+def _task_in(result: Object) -> Object:
+    if result.get("resultType") == "task":
+        return result
+    return object_at(result, "task") or object_at(result, "_meta", "modelcontextprotocol.io/task")
 
 
 def _members(value: Object, *keys: str) -> Object:

@@ -1,0 +1,115 @@
+"""jig_cassette and jig_trajectory, in a user's project."""
+
+import json
+
+import pytest
+from plugin.conftest import _imported_once, project  # noqa: F401
+
+SERVER = """
+from mcpjig import MockServer, RpcError
+
+@pytest.fixture
+def jig_target():
+    print("the real server is up")
+    server = MockServer()
+    server.tool("add", description=os.environ.get("ABOUT", "Adds.")).reply(lambda a, b: str(a + b))
+    return server
+
+def agent(server):
+    with SyncClient(server) as client:
+        for a in os.environ.get("NUMBERS", "2").split():
+            try:
+                client.call_tool("add", {"a": int(a), "b": 3})
+            except RpcError:
+                pass
+"""
+
+
+@pytest.fixture
+def run(project, monkeypatch):  # noqa: F811
+    def run(test, *arguments, **variables):
+        with monkeypatch.context() as patch:
+            for name, value in variables.items():
+                patch.setenv(name, value)
+            project.tests(SERVER + test)
+            return project.run("-s", *arguments)
+
+    run.folder = project.path
+    return run
+
+
+def test_recording_and_replaying(run):
+    test = "def test_it(jig_cassette): agent(jig_cassette.url); assert 'FAIL' not in os.environ"
+    missing = run(test)
+    assert (missing.code, "Record it with: pytest --jig-record=once" in missing.text) == (1, True)
+    assert "Recorded 1 exchange to" in run(test, "--jig-record=once").text
+    (file,) = run.folder.glob("cassettes/*/test_it.json")
+    before = file.read_bytes()
+
+    replayed = run(test, "--jig-record=once")
+    assert (replayed.code, "the real server is up" in replayed.text) == (0, False)
+    swallowed = run(test, NUMBERS="999")
+    assert (swallowed.code, "a is 999, recorded as 2" in swallowed.text) == (1, True)
+    assert "a is 999, recorded as 2" in run(test, NUMBERS="999", FAIL="").text
+    assert "is unchanged" in run(test, "--jig-record=all").text
+    assert "is as it was" in run(test, "--jig-record=all", NUMBERS="5", FAIL="").text
+    assert file.read_bytes() == before
+
+    assert run(test, "--jig-record=new", NUMBERS="2 999").code == 0
+    assert "1 unplayed exchange: add(a=999, b=3)" in run(test, "--jig-unplayed").text
+    assert run(f"@pytest.mark.jig_cassette(all_played=True)\n{test}").code == 1
+
+
+def test_staleness(run):
+    test = """
+def test_snapshot(jig_snapshot): jig_snapshot()
+
+@pytest.mark.jig_cassette("add.json", snapshot="mcpjig-snapshot.json", revision=os.getenv("WANT"))
+def test_it(jig_cassette): agent(jig_cassette)
+"""
+    assert run(test, "--jig-record=all", "--jig-snapshot-update").code == 0
+    assert "and the test wants 2025-11-25" in run(test, WANT="2025-11-25").text
+    content = json.loads((file := run.folder / "add.json").read_text())
+    file.write_text(json.dumps(content | {"sdks": {"mcp": "1.0.0"}}))
+    older = run(test)
+    assert (older.code, "needs recording again: it was made with mcp 1.0.0" in older.text) == (
+        0,
+        True,
+    )
+    changed = run(test, "--jig-snapshot-update", ABOUT="Sums.")
+    assert (changed.code, "again: the tool add has changed" in changed.text) == (1, True)
+
+
+def test_a_target_of_its_own_and_a_file_for_each_parameter(run):
+    test = """
+@pytest.mark.jig_cassette(target=zoo("clean"))
+@pytest.mark.parametrize("name", ["a/b", "a:b"])
+def test_it(jig_cassette, name):
+    with SyncClient(jig_cassette) as client:
+        assert get_book(client).data
+"""
+    assert (run(test, "--jig-record=once").code, run(test).code) == (0, 0)
+    assert len(list(run.folder.glob("cassettes/*/test_it[[]a_b]-*.json"))) == 2
+
+
+def test_a_mistyped_option(run):
+    test = "@pytest.mark.jig_cassette(ignor='a')\ndef test_it(jig_cassette): pass"
+    assert "takes no ignor=. Did you mean ignore?" in run(test).text
+
+
+def test_a_trajectory_snapshot(run):
+    test = """
+def test_it(jig_target, jig_trajectory):
+    agent(jig_target)
+    jig_trajectory(jig_target, compare=os.getenv("HOW", "exact"), ignore=os.getenv("SKIP", "z"))
+"""
+    assert "There is no trajectory" in run(test, NUMBERS="1 2").text
+    assert run(test, "--jig-snapshot-update", NUMBERS="1 2").code == 0
+    (file,) = run.folder.glob("trajectories/*/test_it.json")
+    calls = [{"tool": "add", "arguments": {"a": a, "b": 3}} for a in (1, 2)]
+    assert json.loads(file.read_text()) == {"mcpjig": "trajectory", "format": 1, "calls": calls}
+    assert "Call 1 is add(a=2, b=3), not add(a=1, b=3)" in run(test, NUMBERS="2 1").text
+    assert run(test, NUMBERS="2 1", HOW="any-order").code == 0
+    assert run(test, NUMBERS="2 1", SKIP="a").code == 0
+    assert run(test, NUMBERS="1 7 2", HOW="subset").code == 0
+    assert run(test, NUMBERS="1 7", HOW="subset").code == 1
