@@ -85,13 +85,14 @@ def annotation_flaws(subschemas: Iterable[tuple[tuple[str | int, ...], Object]])
         if ANNOTATION not in schema:
             continue
         name, kind = schema[ANNOTATION], schema.get("type", [])
+        kinds = kind if type(kind) is list else [kind]
         place = f"the {ANNOTATION} at {excerpt(pointer(path)) or 'the root'} is {brief(name)}"
         if not is_token(name):
             yield f"{place}, which cannot be the name of a header"
             continue
         if set(path[::2]) != {"properties"}:
             yield f"{place}, but only an argument reached through `properties` alone may have one"
-        elif any(each not in _MIRRORED_TYPES for each in (kind if type(kind) is list else [kind])):
+        elif kinds == ["null"] or any(each not in _MIRRORED_TYPES for each in kinds):
             yield f"{place}, on an argument that is not a string, an integer or a boolean"
         elif name.lower() in taken:
             yield f"{place}, a name that is used twice"
