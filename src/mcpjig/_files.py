@@ -9,6 +9,7 @@ from typing import Any
 
 from mcpjig._errors import UsageError
 from mcpjig._protocol import strict_json
+from mcpjig._protocol.quoting import printable
 
 MAX_FILE_BYTES = 256 * 1024 * 1024
 
@@ -71,6 +72,16 @@ def parse_json(text: str, name: str) -> Any:
         except ValueError:
             pass
     raise UsageError(f"{name}: {flaws[0].detail}.")
+
+
+def readable_json(value: object) -> str:
+    """Indented, and with invisible characters escaped, so that they show in a review."""
+    text = json.dumps(value, indent=2, ensure_ascii=False)
+    return re.sub(r"[^\n -~]", lambda match: _visible(match[0]), text)
+
+
+def _visible(character: str) -> str:
+    return character if printable(character) == character else json.dumps(character)[1:-1]
 
 
 def check_writable(path: Path) -> None:

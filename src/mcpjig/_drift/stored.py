@@ -6,10 +6,11 @@ import re
 from functools import cache
 from typing import Any, NoReturn
 
+from mcpjig import _files
 from mcpjig._errors import UsageError
 from mcpjig._protocol.jsonrpc import Object
 from mcpjig._protocol.listings import KINDS, RESOURCES, Listed
-from mcpjig._protocol.quoting import brief, pointer, printable
+from mcpjig._protocol.quoting import brief, pointer
 from mcpjig._transcript.redaction import Redactor
 
 FORMAT = 1
@@ -31,13 +32,7 @@ def is_snapshot(document: object) -> bool:
 
 
 def to_text(content: Object) -> str:
-    """Invisible characters are escaped, so that they show in a review."""
-    text = json.dumps(_HEAD | content, indent=2, ensure_ascii=False)
-    return re.sub(r"[^\n -~]", lambda match: _visible(match[0]), text) + "\n"
-
-
-def _visible(character: str) -> str:
-    return character if printable(character) == character else json.dumps(character)[1:-1]
+    return _files.readable_json(_HEAD | content) + "\n"
 
 
 def from_json(document: object, name: str) -> Object:
