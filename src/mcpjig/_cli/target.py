@@ -1,6 +1,7 @@
 """The TARGET argument and its options, the same for every verb that talks to a server."""
 
 import functools
+import os
 import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from mcpjig._client.gate import Gate
 from mcpjig._config import config as configs
 from mcpjig._config.config import Config
 from mcpjig._config.servers import TRANSPORTS, Server
+from mcpjig._config.target_files import is_file_name
 from mcpjig._errors import UsageError
 from mcpjig._protocol.quoting import suggestion
 from mcpjig._transport.python_server import is_reference
@@ -24,6 +26,8 @@ TARGET is one of:
   -- COMMAND [ARGS]...            a server on stdio, in any language
   http://host:port/mcp            a running server
   server.py[:attr], module:attr   a Python server object
+  FILE --server NAME              an entry of a host's config, such as .mcp.json
+  FILE                            a cassette, mock file, snapshot or fastmcp.json
   NAME                            a server of mcpjig.toml; the only one needs no name
 """
 _COMMAND = "mcpjig.command"
@@ -55,6 +59,8 @@ class Aim:
         if self.command is not None and (self.words or not self.command):
             raise UsageError("Give one target: either a command after --, or something before it.")
         words = self.command or self.words
+        if not words and self.options["server"] and not self.config.servers:
+            raise UsageError("Give the host's config file too, as in: .mcp.json --server NAME")
         if not words and not self.config.servers:
             raise UsageError("Name a target, such as: -- python server.py (see --help).")
         if not words or (len(self.words) == 1 and words[0] in self.config.servers):
@@ -65,12 +71,16 @@ class Aim:
             return Server(url=word)
         if len(words) == 1 and is_reference(word) and not (self.command and runnable):
             return Server(python=word)
+        if len(self.words) == 1 and (
+            self.options["server"] or is_file_name(word) or (os.path.isfile(word) and not runnable)  # noqa: PTH113
+        ):
+            return Server(file=Path(word))
         if self.command or len(words) > 1 or runnable:
             return Server(command=words)
         hint = suggestion(word, self.config.servers) or (
             " A URL starts with http:// or https://, and a command goes after --."
         )
-        raise UsageError(f"{word} is not a URL, a Python file or a configured server.{hint}")
+        raise UsageError(f"{word} is not a URL, a file or a configured server.{hint}")
 
 
 def _pairs(separator: str, form: str) -> Callable[[click.Context, click.Parameter, Any], Any]:
@@ -85,6 +95,7 @@ def _pairs(separator: str, form: str) -> Callable[[click.Context, click.Paramete
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _OPTIONS = {
+    "server": click.option("--server", metavar="NAME", help="The entry of a host's config to run."),
     "transport": click.option(
         "--transport",
         type=click.Choice(TRANSPORTS),

@@ -1,6 +1,5 @@
 """Finding and reading `mcpjig.toml`, or `[tool.mcpjig]` in `pyproject.toml`."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 from mcpjig import _files
 from mcpjig._config.servers import TRANSPORTS, Server, read_server
 from mcpjig._config.table import Table
+from mcpjig._documents.toml_text import parse_toml
 from mcpjig._errors import UsageError
 from mcpjig._protocol import revisions, strict_json
 from mcpjig._protocol.jsonrpc import Object
@@ -67,15 +67,8 @@ def find(start: Path) -> Config:
 
 
 def load(path: Path) -> Config:
-    import tomllib
-
     source = _files.read_text(path)
-    try:
-        table = Table(tomllib.loads(source), path, source)
-    except (ValueError, RecursionError) as error:
-        line = re.search(r"at line (\d+)", str(error))
-        place = f"{path}:{line[1]}" if line else path
-        raise UsageError(f"{place}: this is not valid TOML: {error}.") from None
+    table = Table(parse_toml(source, str(path)), path, source)
     if path.name == "pyproject.toml":
         if "mcpjig" not in table.table("tool").values:
             return Config()

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any, get_args
 
 from mcpjig._client.gate import Gate
+from mcpjig._config import target_files
+from mcpjig._config.hosts.entries import read_entry
 from mcpjig._config.table import Table
 from mcpjig._errors import UsageError
 from mcpjig._transcript.events import TransportKind
@@ -17,15 +19,20 @@ TRANSPORTS: tuple[str, ...] = get_args(TransportKind)
 
 _PROCESS_OPTIONS = ("env", "cwd", "clean_env")
 _HTTP_OPTIONS = ("headers", "token_env", "ca_file", "proxy")
+_NOT_KEYS = ("gate", "arguments", "secrets")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Server:
-    """One of `command`, `python` and `url`, and how to run or reach it."""
+    """One of `command`, `python`, `url` and `file`, and how to run or reach it."""
 
     command: tuple[str, ...] = ()
     python: str | None = None
     url: str | None = None
+    file: Path | None = None
+    """A host's config, a cassette, a mock file or a snapshot. It is read only when it is used."""
+    server: str | None = None
+    """The entry of a host's config."""
     transport: str | None = None
     env: Mapping[str, str] = field(default_factory=dict)
     cwd: Path | None = None
@@ -35,6 +42,10 @@ class Server:
     ca_file: Path | None = None
     proxy: str | None = None
     gate: Gate = field(default_factory=Gate)
+    arguments: tuple[str, ...] = ()
+    """A Python server's `sys.argv`."""
+    secrets: tuple[str, ...] = field(default=(), repr=False)
+    """Values to mask that no name gives away."""
 
     def overridden(self, **options: Any) -> "Server":
         """With the options that are set. Variables and headers add to those that it has."""
@@ -43,14 +54,33 @@ class Server:
             given[name] = {**getattr(self, name), **given[name]}
         return replace(self, **given)
 
+    def resolved(self) -> "Server":
+        """With what a host's config says in place of its name. Our own options win over it."""
+        if self.file is None:
+            self._refuse(("server",), "this target. It names an entry of a host's config file")
+            return self
+        if not (file := target_files.host_file(self.file, surely=self.server is not None)):
+            return self
+        replaced = [*self.headers, *(["Authorization"] if self.token_env else [])]
+        entry = Server(**read_entry(file, self.server, env=self.env, headers=replaced))
+        return entry.overridden(**(vars(self) | {"file": None, "server": None}))
+
     def target(self) -> Target:
+        return self.resolved()._target()
+
+    def _target(self) -> Target:
+        if self.file:
+            self._refuse((*_PROCESS_OPTIONS, *_HTTP_OPTIONS), "a file that mcpjig serves itself")
+            return target_files.served(self.file, self.transport)
         if self.url:
             self._refuse(_PROCESS_OPTIONS, "a URL, since mcpjig does not start that server")
             return self._http(self.url)
         self._refuse(_HTTP_OPTIONS, "a server that mcpjig starts")
         options = {name: getattr(self, name) for name in _PROCESS_OPTIONS}
+        options["_secrets"] = self.secrets
         if self.python:
-            return python_target(self.python, self.transport or "stdio", **options)
+            target = python_target(self.python, self.transport or "stdio", **options)
+            return _with_arguments(target, self.arguments) if self.arguments else target
         process = Stdio(self.command, **options)
         if self.transport in (None, "stdio"):
             return process
@@ -77,6 +107,7 @@ class Server:
             ca_file=self.ca_file,
             proxy=self.proxy,
             legacy_sse=None if self.transport is None else self.transport == "sse",
+            _secrets=self.secrets,
         )
 
     def _refuse(self, names: tuple[str, ...], what: str) -> None:
@@ -85,11 +116,22 @@ class Server:
                 raise UsageError(f"The option {name.replace('_', '-')} does not apply to {what}.")
 
 
+def _with_arguments(target: Target, arguments: tuple[str, ...]) -> Target:
+    if isinstance(target, Stdio):
+        return replace(target, command=[*target.command, "--", *arguments])
+    if isinstance(target, Hosted):
+        command = [*target.process.command, "--", *arguments]
+        return replace(target, process=replace(target.process, command=command))
+    raise UsageError("A server that takes arguments cannot run in memory.")
+
+
 def read_server(servers: Table, name: str) -> Server:
-    keys = [member.name.replace("_", "-") for member in fields(Server) if member.name != "gate"]
+    keys = [it.name.replace("_", "-") for it in fields(Server) if it.name not in _NOT_KEYS]
     table = servers.table(name).only(*keys, "allow", "allow-read-only", "allow-all")
-    if sum(bool(table.values.get(key)) for key in ("command", "python", "url")) != 1:
-        raise servers.error(name, "needs exactly one of command, python and url.")
+    if sum(bool(table.values.get(key)) for key in ("command", "python", "url", "file")) != 1:
+        raise servers.error(name, "needs exactly one of command, python, url and file.")
+    if "server" in table.values and "file" not in table.values:
+        raise table.error("server", "names an entry of a host's config. Give that as file.")
     python, url = table.get("python", str), table.get("url", str)
     if python and not python_server.is_reference(python):
         raise table.error("python", "must look like server.py, server.py:attr or module:attr.")
@@ -97,10 +139,12 @@ def read_server(servers: Table, name: str) -> Server:
         command=table.strings("command"),
         python=python,
         url=url,
+        file=table.file("file"),
+        server=table.get("server", str),
         transport=table.choice("transport", TRANSPORTS),
         env=table.string_map("env"),
         # A configured server runs from the config's folder, wherever mcpjig is called.
-        cwd=table.file("cwd") or (None if url else table.path.parent),
+        cwd=table.file("cwd") or (None if url or "file" in table.values else table.path.parent),
         clean_env=table.flag("clean-env"),
         headers=table.string_map("headers"),
         token_env=table.get("token-env", str),

@@ -1,11 +1,11 @@
 """Reading a TOML table key by key, with errors that name the file, the line and the cause."""
 
-import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+from mcpjig._documents.toml_text import line_of
 from mcpjig._errors import UsageError
 from mcpjig._protocol.quoting import excerpt, suggestion
 
@@ -71,18 +71,10 @@ class Table:
 
     def error(self, key: str, problem: str) -> UsageError:
         keys = (*self.keys, key)
-        return UsageError(f"{self.path}:{self._line_of(keys)}: {excerpt('.'.join(keys))} {problem}")
+        place = f"{self.path}:{line_of(self.source, keys)}"
+        return UsageError(f"{place}: {excerpt('.'.join(keys))} {problem}")
 
     def _check_choices(self, key: str, values: Iterable[str], choices: Collection[str]) -> None:
         for value in values:
             if value not in choices:
                 raise self.error(key, f"cannot be {value!r}. Use one of: {', '.join(choices)}.")
-
-    def _line_of(self, keys: tuple[str, ...]) -> int:
-        """tomllib keeps no positions, so each key is sought after the one before it."""
-        position = 0
-        for key in keys:
-            spelt = re.compile(rf"""^[^#\n]*?(?<![\w-])["']?{re.escape(key)}["']?\s*[=.\]]""", re.M)
-            if found := spelt.search(self.source, position):
-                position = found.start()
-        return self.source.count("\n", 0, position) + 1

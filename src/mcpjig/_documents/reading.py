@@ -1,16 +1,12 @@
 """Opening a YAML or JSON file, whichever it is."""
 
-from functools import cache
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from mcpjig import _files
+from mcpjig._documents import json_text
 from mcpjig._documents.node import Node
 from mcpjig._errors import UsageError
-from mcpjig._schema.walking import Path as Steps
-
-if TYPE_CHECKING:
-    from mcpjig._documents.yaml_values import Located
 
 
 def read_document(path: Path, title: str) -> Node:
@@ -21,31 +17,17 @@ def read_document(path: Path, title: str) -> Node:
 def parse_document(text: str, path: Path, title: str) -> tuple[Node, bool]:
     """The root, and whether it was JSON."""
     name = str(path)
-
-    @cache
-    def located(text: str) -> "Located":
-        # Slow to import, and JSON needs none of it.
-        from mcpjig._documents.yaml_values import read_yaml
-
-        return read_yaml(text, name)
-
-    def locate(steps: Steps) -> str:
+    if text.lstrip().startswith(("{", "[", "//", "/*")):
         try:
-            # JSON is YAML too, apart from its tabs.
-            place = located(text.replace("\t", " ") if is_json else text)
+            value = _files.parse_json(text, name)
         except UsageError:
-            return f"{name}: "
-        for step in steps:
-            if step not in place.parts:
-                break
-            place = place.parts[step]
-        return f"{name}:{place.line}: "
+            if path.suffix.lower() not in (".yaml", ".yml"):
+                raise
+        else:
+            line_of = partial(json_text.line_of, text)
+            return Node(value, (), lambda steps: f"{name}:{line_of(steps)}: ", title), True
+    # Slow to import, and JSON needs none of it.
+    from mcpjig._documents.yaml_values import read_yaml
 
-    is_json = text.lstrip().startswith(("{", "[", "//", "/*"))
-    try:
-        value = _files.parse_json(text, name) if is_json else located(text).value
-    except UsageError:
-        if not is_json or path.suffix.lower() not in (".yaml", ".yml"):
-            raise
-        is_json, value = False, located(text).value
-    return Node(value, (), locate, title), is_json
+    root = read_yaml(text, name)
+    return Node(root.value, (), lambda steps: f"{name}:{root.line_of(steps)}: ", title), False

@@ -6,7 +6,7 @@ A bare word is a number only if it can hardly be anything else. Dates, `no`, `00
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -45,6 +45,15 @@ class Located:
     parts: dict[str | int, "Located"] = field(default_factory=dict)
     size: int = 1
     depth: int = 0
+
+    def line_of(self, steps: Iterable[str | int]) -> int:
+        """The line of the part at `steps`, or of the nearest one that holds it."""
+        place = self
+        for step in steps:
+            if step not in place.parts:
+                break
+            place = place.parts[step]
+        return place.line
 
 
 def read_yaml(text: str, name: str) -> Located:
@@ -88,7 +97,7 @@ class _Reader:
         if isinstance(event, events.AliasEvent):
             located = self._expand(event)
         elif event.tag not in (None, "!", "tag:yaml.org,2002:str"):
-            raise self._error(event, f"a mock file has no tags such as {excerpt(event.tag)}.")
+            raise self._error(event, f"mcpjig's YAML has no tags such as {excerpt(event.tag)}.")
         elif isinstance(event, events.ScalarEvent):
             located = Located(_scalar(event), event.start_mark.line + 1, size=1 + len(event.value))
         else:

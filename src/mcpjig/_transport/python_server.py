@@ -1,8 +1,10 @@
 """Finding the server object in a user's Python file or module, and running it.
 
-Also a script: `python python_server.py REFERENCE [http|sse PORT]`. It imports nothing of mcpjig,
-so that it runs in any interpreter that has the user's SDK.
+Also a script: `python python_server.py REFERENCE [http|sse PORT] [-- ARGUMENT...]`. It imports
+nothing of mcpjig, so that it runs in any interpreter that has the user's SDK.
 """
+
+from __future__ import annotations
 
 import sys
 
@@ -15,7 +17,7 @@ import importlib.util
 import re
 import runpy
 from pathlib import Path
-from types import ModuleType
+from types import CoroutineType, ModuleType
 from typing import Any
 
 PATHS = {"http": "/mcp", "sse": "/sse"}
@@ -54,7 +56,7 @@ def is_server(value: object) -> bool:
 def load(reference: str, folder: Path) -> Any:
     """The server object that a reference names. A named function is called to make it."""
     source, name = split(reference)
-    module = _import(source, folder.absolute())
+    module = import_source(source, folder.absolute())
     servers = {key: value for key, value in vars(module).items() if is_server(value)}
     if name is None:
         name = next((usual for usual in _USUAL_NAMES if usual in servers), None)
@@ -67,12 +69,14 @@ def load(reference: str, folder: Path) -> Any:
     server = getattr(module, name)
     if callable(server) and not is_server(server):
         server = server()
+    if isinstance(server, CoroutineType):
+        server = importlib.import_module("asyncio").run(server)
     if not is_server(server):
         raise NoServer(f"{reference} is a {type(server).__name__}, not an mcp or fastmcp server.")
     return server
 
 
-def _import(source: str, folder: Path) -> ModuleType:
+def import_source(source: str, folder: Path) -> ModuleType:
     if not source.endswith(".py"):
         if str(folder) not in sys.path:
             sys.path.insert(0, str(folder))
@@ -134,9 +138,9 @@ def _serve_http(server: Any, transport: str, port: int) -> None:
         raise NoServer(f"This low-level server has no {transport} app. Start it and give its URL.")
 
 
-def main(reference: str, transport: str = "stdio", port: str = "") -> None:
+def main(arguments: list[str], reference: str, transport: str = "stdio", port: str = "") -> None:
     source, name = split(reference)
-    sys.argv[:] = [source]
+    sys.argv[:] = [source, *arguments]
     try:
         server = load(reference, Path())
     except NoServer:
@@ -152,7 +156,8 @@ def main(reference: str, transport: str = "stdio", port: str = "") -> None:
 
 
 if __name__ == "__main__":
+    ours = [*sys.argv, "--"].index("--")
     try:
-        main(*sys.argv[1:])
+        main(sys.argv[ours + 1 :], *sys.argv[1:ours])
     except NoServer as error:
         sys.exit(str(error))

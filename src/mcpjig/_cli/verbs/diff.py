@@ -6,6 +6,7 @@ import click
 
 from mcpjig._cli import target as targets
 from mcpjig._cli.reporting import STDOUT, Reporting, with_reporting
+from mcpjig._config import target_files
 from mcpjig._drift import history
 from mcpjig._drift.api import as_snapshot, diff, names_a_server
 from mcpjig._errors import UsageError
@@ -53,4 +54,9 @@ def _file(aim: targets.Aim) -> str | None:
         return None
     (word,) = aim.words
     runnable = not word.lower().endswith(".json") and shutil.which(word)
-    return None if runnable or word in aim.config.servers or names_a_server(word) else word
+    if runnable or word in aim.config.servers or names_a_server(word):
+        return None
+    is_mock = word.lower().endswith((".yaml", ".yml"))
+    path = Path(word)
+    is_served = path.is_file() and (target_files.is_cassette(path) or target_files.host_file(path))
+    return None if is_mock or is_served else word

@@ -58,7 +58,7 @@ def load(reference: str) -> Callable[[Prompt], Any]:
 def imported(source: str) -> ModuleType:
     """A user's module or `file.py`."""
     try:
-        return python_server._import(source, Path.cwd())
+        return python_server.import_source(source, Path.cwd())
     except (Exception, SystemExit) as error:
         problem = excerpt(f"{type(error).__name__}: {error}")
         raise UsageError(f"Cannot import {excerpt(source)}: {problem}") from error

@@ -8,6 +8,7 @@ from typing import TypeGuard
 
 from mcpjig._config.config import Config
 from mcpjig._config.servers import TRANSPORTS, Server
+from mcpjig._config.target_files import is_file_name
 from mcpjig._errors import UsageError
 from mcpjig._protocol.quoting import suggestion
 from mcpjig._serve.endpoint import Endpoint
@@ -18,18 +19,26 @@ Source = Server | Target
 
 
 def source_of(value: object, config: Config, folder: Path) -> Source:
-    """Takes a configured server's name too. A Python file is relative to `folder`."""
+    """Takes a configured server's name too. A file is relative to `folder`."""
     if isinstance(value, str | os.PathLike) and "://" not in (text := os.fspath(value)):
         if text in config.servers:
-            return config.servers[text]
+            return _opened(config.servers[text])
         if python_server.is_reference(text):
             return Server(python=text, cwd=folder)
+        if is_file_name(text):
+            return _opened(Server(file=folder / text))
         if hint := suggestion(text, config.servers):
             raise UsageError(f"{config.path} has no server {text}.{hint}")
     target = targets.as_target(value)
     if isinstance(target, Stdio) and any("{port}" in word for word in targets.words_of(target)):
         return Hosted(target)
     return target
+
+
+def _opened(server: Server) -> Source:
+    """What a file stands for, since that decides the transports."""
+    server = server.resolved()
+    return server.target() if server.file else server
 
 
 def transports_of(source: Source) -> tuple[str, ...]:

@@ -1,0 +1,5 @@
+"""The files in which hosts such as Claude, VS Code and Codex list their servers.
+
+Such a file is a list of commands and secrets. Only the entry that is named is checked, expanded or
+run, and no error shows a value. The file is another program's, so unknown keys are ignored.
+"""

@@ -1,0 +1,234 @@
+"""What each host's entry means, without running it."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from mcpjig import UsageError
+from mcpjig._config.servers import Server
+
+SECRET = "hunter2-xyzzy"
+
+
+@pytest.fixture(autouse=True)
+def variables(monkeypatch):
+    monkeypatch.setenv("COLOUR", "teal")
+    monkeypatch.setenv("EMPTY", "")
+    monkeypatch.setenv("NESTED", "${COLOUR}")
+    monkeypatch.delenv("UNSET", raising=False)
+
+
+def entry(path, name="a", **options):
+    return Server(file=Path(path), server=name, **options).resolved()
+
+
+def refusal(path, name="a"):
+    with pytest.raises(UsageError) as caught:
+        entry(path, name)
+    return str(caught.value)
+
+
+WORDS = ["${COLOUR}", "$COLOUR", "${env:COLOUR}", "${UNSET:-red}", "{env:COLOUR}"]
+
+
+@pytest.mark.parametrize(
+    ("name", "root", "expanded"),
+    [
+        (".mcp.json", "mcpServers", {0: "teal", 2: "teal", 3: "red"}),
+        ("claude_desktop_config.json", "mcpServers", {}),
+        (".cursor/mcp.json", "mcpServers", {2: "teal"}),
+        (".vscode/mcp.json", "servers", {2: "teal"}),
+        (".gemini/settings.json", "mcpServers", {0: "teal", 1: "teal", 3: "red"}),
+        ("opencode.json", "mcp", {4: "teal"}),
+    ],
+)
+def test_each_host_expands_only_its_own_forms(write, name, root, expanded):
+    server = entry(write(name, {root: {"a": {"command": "x", "args": WORDS}}}))
+
+    assert list(server.command[1:]) == [expanded.get(i, word) for i, word in enumerate(WORDS)]
+
+
+def test_defaults_nest_and_values_are_not_expanded_again(write):
+    words = ["${EMPTY:-a b}", "${UNSET:-${COLOUR}}", "${UNSET:-}", "${NESTED}", "${1}", 8080, True]
+    path = write(".mcp.json", {"mcpServers": {"a": {"command": "x", "args": words}}})
+
+    assert entry(path).command[1:] == ("a b", "teal", "", "${COLOUR}", "${1}", "8080", "true")
+
+
+def test_a_vs_code_file_as_people_write_it(write, project, monkeypatch):
+    monkeypatch.setenv("MCPJIG_INPUT_API_KEY", "sesame")
+    write(".env", "# note\nexport A=1 # one\nB=\"x\\ny\"\nC='#$z'\nPORT=1\n\nD = p#q\nE=\n")
+    path = write(
+        ".vscode/mcp.json",
+        """// Ours
+        {
+          "inputs": [{"id": "api-key", "password": true}, {"id": "zone", "default": "eu"},],
+          "servers": {
+            /* "old": {}, */
+            "a": {
+              "command": "x", // not "y"
+              "args": ["${workspaceFolder}${/}s.js", "http://h/*a*/", ",]", "~/n", ],
+              "envFile": "${workspaceFolder}/.env",
+              "env": {"KEY": "${input:api-key}", "ZONE": "${input:zone}", "PORT": 80, "NO": null},
+            },
+          },
+        }""",
+    )
+
+    server = entry(path)
+
+    home = os.path.expanduser("~/n")  # noqa: PTH111
+    assert server.command == ("x", str(project / "s.js"), "http://h/*a*/", ",]", home)
+    assert server.cwd == project and "sesame" in server.secrets
+    assert server.env == {
+        "A": "1",
+        "B": "x\ny",
+        "C": "#$z",
+        "D": "p#q",
+        "E": "",
+        "KEY": "sesame",
+        "ZONE": "eu",
+        "PORT": "80",
+    }
+
+
+@pytest.mark.parametrize(
+    "keys", [["mcp"], ["settings", "mcp"], ["customizations", "vscode", "mcp"]]
+)
+def test_vs_code_also_keeps_servers_among_its_settings(write, keys):
+    content = {"servers": {"a": {"command": "${input:p}"}}, "inputs": [{"id": "p", "default": "x"}]}
+    for key in reversed(keys):
+        content = {key: content}
+
+    assert entry(write("settings.json", content)).command == ("x",)
+
+
+def test_codex_is_literal_and_names_its_variables(write, project):
+    (project / "sub").mkdir()
+    path = write(
+        ".codex/config.toml",
+        """model = "x"
+        [mcp_servers.a]
+        command = "x"
+        args = ["${COLOUR}"]
+        cwd = "sub"
+        env_vars = ["COLOUR", "UNSET", { name = "EMPTY" }]
+        [mcp_servers.a.env]
+        A = "$COLOUR"
+        [mcp_servers.web]
+        url = "http://127.0.0.1/mcp"
+        bearer_token_env_var = "COLOUR"
+        http_headers = { X-A = "1" }
+        env_http_headers = { X-B = "COLOUR", X-C = "UNSET" }
+        """,
+    )
+
+    local, web = entry(path), entry(path, "web")
+
+    assert (local.command, local.cwd) == (("x", "${COLOUR}"), project / "sub")
+    assert local.env == {"COLOUR": "teal", "EMPTY": "", "A": "$COLOUR"}
+    assert web.headers == {"X-A": "1", "X-B": "teal", "Authorization": "Bearer teal"}
+
+
+def test_gemini_takes_variables_from_the_projects_env_file(write):
+    write(".env", "UNSET=blue\nCOLOUR=ignored\n")
+    words = ["$UNSET", "$COLOUR", "pa$SWORD", "$schema"]
+    path = write(".gemini/settings.json", {"mcpServers": {"a": {"command": "x", "args": words}}})
+
+    assert entry(path).command[1:] == ("blue", "teal", "pa$SWORD", "$schema")
+
+
+def test_cursor_takes_a_whole_line_as_the_command(write):
+    path = write(".cursor/mcp.json", {"mcpServers": {"a": {"command": "npx -y 'my server'"}}})
+
+    assert entry(path).command == ("npx", "-y", "my server")
+
+
+def test_claude_codes_entry_for_this_project_wins_over_the_users(write, project):
+    def servers(**commands):
+        return {"mcpServers": {name: {"command": it} for name, it in commands.items()}}
+
+    projects = {"/elsewhere": servers(a="no", c="no"), str(project): servers(a="local")}
+    path = write("../home/.claude.json", servers(a="user", b="user") | {"projects": projects})
+
+    assert (entry(path).command, entry(path, "b").command) == (("local",), ("user",))
+    assert entry(path).cwd == project
+    assert "has no server c" in refusal(path, "c")
+
+
+@pytest.mark.parametrize(
+    ("root", "written", "transport"),
+    [
+        ("mcpServers", {"url": "http://h/a"}, None),
+        ("mcpServers", {"type": "streamable-http", "url": "http://h/a"}, "http"),
+        ("mcpServers", {"transport": "sse", "url": "http://h/a"}, "sse"),
+        ("mcpServers", {"httpUrl": "http://h/a", "url": "http://h/b"}, "http"),
+        ("servers", {"type": "http", "url": "http://h/a"}, None),
+    ],
+)
+def test_a_url_is_reached_as_its_host_would(write, root, written, transport):
+    server = entry(write("mcp.json", {root: {"a": written}}))
+
+    assert (server.url, server.transport) == ("http://h/a", transport)
+
+
+def test_what_the_user_gives_replaces_the_entrys_own(write):
+    local = {"command": "x", "args": ["${PORT}"], "env": {"A": "${UNSET}", "B": "b"}}
+    web = {"url": "http://h", "headers": {"authorization": "${UNSET}", "X-A": "${UNSET}"}}
+    path = write(".mcp.json", {"mcpServers": {"a": local, "web": web}})
+
+    server = entry(path, env={"A": "a", "PORT": "1"})
+
+    assert (server.command, server.env) == (("x", "1"), {"A": "a", "B": "b", "PORT": "1"})
+    assert entry(path, "web", token_env="COLOUR", headers={"x-a": "1"}).headers == {"x-a": "1"}
+
+
+def test_other_entries_are_neither_checked_nor_expanded(write):
+    others = {"b": {"command": "${UNSET}", "envFile": "missing"}, "c": 5, "d": {"type": "ws"}}
+
+    assert entry(write(".mcp.json", {"mcpServers": {"a": {"command": "x"}, **others}})).command
+
+
+@pytest.mark.parametrize(
+    ("written", "says"),
+    [
+        ({"command": "x", "env": [f"A={SECRET}"]}, ":5: mcpServers.a.env must be a mapping"),
+        ({"command": "x", "env": {"A": [SECRET]}}, ":6: mcpServers.a.env.A must be text"),
+        ({"command": "x", "args": SECRET}, ":5: mcpServers.a.args must be a list"),
+        ({"command": "x", "args": ["${UNSET}"]}, ":6: mcpServers.a.args[0] needs the variable UNS"),
+        ({"url": "${UNSET}/${input:my.id}"}, "also needs the input my.id from MCPJIG_INPUT_MY_ID"),
+        ({"command": "${command:pick}"}, "only the editor knows"),
+        ({"command": "x", "envFile": "gone.env"}, ":5: mcpServers.a.envFile cannot be used"),
+        ({"command": "x", "cwd": "gone"}, ":5: mcpServers.a.cwd names gone: no such folder"),
+        ({"comand": SECRET}, ":4: mcpServers.a.comand is not a key that hosts read. Did you mean"),
+        ({"type": "ws", "url": f"ws://h/{SECRET}"}, "type cannot be ws"),
+        ({"url": f"unix:///{SECRET}"}, "url must start with http"),
+        ({"type": "http", "command": "x"}, ":3: mcpServers.a needs a url"),
+        ({"command": "x", "disabled": True}, ":5: mcpServers.a.disabled has a disabled"),
+        ({"command": "x", "enabled": False}, "so it was not started"),
+        (SECRET, ":3: mcpServers.a must be a mapping"),
+    ],
+)
+def test_a_mistake_is_named_with_its_line_and_without_its_value(write, written, says):
+    said = refusal(write(".mcp.json", {"mcpServers": {"a": written}}))
+
+    assert says in said and SECRET not in said
+
+
+@pytest.mark.parametrize(
+    ("text", "says"),
+    [
+        ('{"mcpServers": {"ab": {}}}', "has no server a. Did you mean ab?"),
+        ('{\n"mcpservers": {}}', ":2: mcpservers is not a key that hosts read. Did you mean mcpS"),
+        ('{"mcpServers": []}', "must be a mapping from names to servers"),
+        ('{"mcpServers": {}}', "lists no servers"),
+        ("[]", "lists no servers"),
+        ('/* a\nb */ {"mcpServers": {"a" 1}}', ":2:26: this is not JSON"),
+        ('{"mcpServers": {,}}', "this is not JSON"),
+        ('{"mcpServers": {"a": {}}, "mcp": {"excluded": ["a"]}}', "mcp.excluded has a disabled"),
+        ('{"mcpServers": {"a": {}}, "mcp": {"allowed": ["b"]}}', "mcp.allowed has a disabled"),
+    ],
+)
+def test_a_file_without_the_entry_says_why(write, text, says):
+    assert says in refusal(write("settings.json", text))
