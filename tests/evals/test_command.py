@@ -48,6 +48,7 @@ def test_the_simplest_suite(mcpjig_eval, provider, server, name, answers, code, 
     assert [(it["name"], it["status"]) for it in report["cases"]] == [
         ("Any books about whales?", status)
     ]
+    assert report["measurements"]["calls"] == len(provider.requests)
     assert bool(report["findings"]) == (status == "failed")
     assert provider.requests[0].tools["search_books"]["description"] == SEARCH
     assert server.calls == []

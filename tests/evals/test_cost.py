@@ -32,7 +32,7 @@ def test_an_unknown_price_is_not_zero():
 
     assert math.isnan(report.measurements["cost_usd"])
     assert table(report, "python:model")[-1][-2:] == ("550", "unknown")
-    assert "--price" in report.summary["Cost"]
+    assert "--price" in report.summary["Spent"]
 
 
 def test_a_baseline_is_written_as_the_sample_is(tmp_path):

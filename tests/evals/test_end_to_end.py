@@ -176,7 +176,7 @@ def test_a_judge_grades_the_answer(verdict, status):
     assert (material["rubric"], material["answer"]) == ("Names the author.", ANSWER)
     assert material["calls"][0]["output"] == "Moby-Dick, by Herman Melville"
     assert judge.prompts[0].tools == ()
-    assert report.measurements["calls"] == (2 if isinstance(verdict, Exception) else 3)
+    assert report.measurements["calls"] == 3
 
 
 def test_the_judge_is_not_paid_for_an_attempt_that_has_missed_already():

@@ -15,7 +15,6 @@ from mcpjig._cassette.cassette import Cassette
 from mcpjig._errors import RequestTimeout, TransportError, UsageError
 from mcpjig._evals.attempts import Episode
 from mcpjig._evals.offer import Offer
-from mcpjig._evals.players import AGENT
 from mcpjig._evals.queries import Query
 from mcpjig._evals.stage import Stage, is_cassette_miss
 from mcpjig._models.conversation import ToolCall, ToolOutput
@@ -36,7 +35,7 @@ _LONGEST_ANSWER = 1024 * 1024
 class AgentPlayer:
     """The command's stdout is its answer, and the proxy's record is its trajectory."""
 
-    name = AGENT
+    name = "agent"
     reads_offer = False
 
     def __init__(self, command: str | Sequence[str], timeout: float) -> None:

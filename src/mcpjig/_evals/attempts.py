@@ -80,6 +80,10 @@ class Attempts(list[Attempt]):
         return [attempt.doubt for attempt in self if attempt.doubt]
 
     @property
+    def replies(self) -> list[Reply]:
+        return [reply for attempt in self for reply in (*attempt.episode.replies, *attempt.judging)]
+
+    @property
     def picks(self) -> Counter[str]:
         return Counter(attempt.pick for attempt in self if attempt.scored)
 

@@ -13,9 +13,6 @@ from mcpjig._models.conversation import Message, Prompt, Reply, UserMessage
 from mcpjig._models.errors import NoReply
 from mcpjig._models.model import Model
 
-AGENT = "agent"
-"""The name of the player that is the user's own command."""
-
 _UNUSABLE = {
     "truncated": "reached its limit of output tokens. Raise --max-output-tokens.",
     "refused": "refused to answer.",

@@ -79,7 +79,8 @@ class Run:
         return self._estimate(cast, await self._survey())
 
     async def rank(self, method: Method) -> Report:
-        selection = replace(await self._survey(), stage=None)
+        # Nothing is called, so no case need be skipped for what the gate withholds.
+        selection = await replace(self, gate=Gate(everything=True))._survey()
         return self._finished(offline.report_on(selection, method, self.fail_on))
 
     async def evaluate(self) -> Report:
@@ -92,14 +93,16 @@ class Run:
         async with AsyncExitStack() as closing:
             if replies:
                 closing.enter_context(replies)
-            cast = self._cast(Budget(self.caps), replies)
+            cast = self._cast(budget := Budget(self.caps), replies)
             await cast.enter(closing)
             selection = await self._survey()
             if not replies or self.record != "none":
                 self.on_estimate(self._estimate(cast, selection))
             runs = await self._play(cast, selection)
         judge = cast.judge.name if cast.judge else ""
-        report = outcome.report_on(selection, runs, judge, self.fail_on)
+        report = outcome.report_on(
+            selection, runs, spent=budget.spent, judge=judge, fail_on=self.fail_on
+        )
         if path and updating:
             report = spend_baseline.updated(path, baseline, runs, report)
         elif path:
@@ -136,17 +139,12 @@ class Run:
         return cast.estimate(asked, self.plan.repeats)
 
     async def _play(self, cast: Cast, selection: Selection) -> list[Results]:
-        assert selection.stage
         done = itertools.count(1)
         stage = f"Trying {counted(len(selection.tried), 'case')}"
         runner = Runner(
-            queries=selection.tried,
-            compared=selection.compared,
-            new=selection.new,
-            old=selection.old,
-            stage=selection.stage,
-            judge=cast.judge,
-            on_attempt=lambda: self.on_progress(stage, f"{counted(next(done), 'attempt')} done"),
+            selection,
+            cast.judge,
+            lambda: self.on_progress(stage, f"{counted(next(done), 'attempt')} done"),
         )
         self.on_progress(stage, "")
         return await together(map(runner.run, cast.players))

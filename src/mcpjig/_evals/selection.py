@@ -16,8 +16,7 @@ from mcpjig._report.model import Case, Finding
 class Selection:
     new: Offer
     old: Offer | None
-    stage: Stage | None
-    """None if no case is run end to end, whatever it asks."""
+    stage: Stage
 
     @cached_property
     def changes(self) -> dict[str, str]:
@@ -40,7 +39,7 @@ class Selection:
         if unknown := self._unknown(query):
             reason = f"No tool is called {excerpt(unknown)}."
             return Case(name=query.name, status="failed", reason=reason, rule=rules.UNKNOWN_TOOL.id)
-        if self.stage and query.end_to_end and (lacking := self.stage.lacks(query)):
+        if lacking := self.stage.lacks(query):
             reason = f"It needs {listed(lacking)}. {HOW_TO_ALLOW}"
             return Case(name=query.name, status="skipped", reason=reason)
         return None

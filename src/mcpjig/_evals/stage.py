@@ -48,7 +48,9 @@ class Stage:
     def lacks(self, query: Query) -> list[str]:
         """The withheld tools without which an end-to-end case cannot pass."""
         needed = [*query.steps, *(query.tools if self.withheld.issuperset(query.tools) else ())]
-        return [name for name in dict.fromkeys(needed) if name in self.withheld]
+        return [
+            name for name in dict.fromkeys(needed) if query.end_to_end and name in self.withheld
+        ]
 
     def client(self) -> Client:
         # A model reads what the server sent, even if `check` would find fault with it.

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from mcpjig._evals.attempts import Attempts
 from mcpjig._evals.offer import INSTRUCTIONS
 from mcpjig._evals.queries import NO_TOOL, Query
-from mcpjig._evals.runner import Results
+from mcpjig._evals.runner import Results, everything
 from mcpjig._models.spend import Spend, dollars
 from mcpjig._protocol.quoting import excerpt
 from mcpjig._report.model import Table
@@ -80,10 +80,10 @@ def costs(results: Results, judge: str) -> Table:
         return excerpt(label, 80), right, f"{spend.calls:,}", tokens, cost
 
     rows = [row(name, tried, results.of(name).spend) for name, tried in results.first.items()]
-    everything = results.everything
-    if everything.judging.calls:
-        rows.append(row(f"(the judge, {judge})", Attempts(), everything.judging))
-    rows.append(row("(all)", results.floored, everything.spend + everything.judging))
+    paid = everything([results])
+    if paid.judging.calls:
+        rows.append(row(f"(the judge, {judge})", Attempts(), paid.judging))
+    rows.append(row("(all)", results.floored, paid.spend + paid.judging))
     columns = ("Case", "Right", "Calls", "Tokens", "Cost")
     return Table(title=results.player, columns=columns, rows=tuple(rows))
 

@@ -14,6 +14,7 @@ from mcpjig._evals.runner import Results
 from mcpjig._evals.scoring import spelt
 from mcpjig._evals.stage import HOW_TO_ALLOW
 from mcpjig._evals.statistics import Count, is_under_floor, percent, wilson
+from mcpjig._models.spend import Spend
 from mcpjig._protocol.quoting import brief, counted, excerpt, listed
 from mcpjig._report.model import Case, Finding, Level, Status, at_least
 
@@ -190,9 +191,9 @@ def rate_of(count: Count) -> str:
     return f"{count} attempts ({percent(count.rate)}; 95% interval {low} to {high})"
 
 
-def figures(scored: Attempts, paid: Attempts) -> dict[str, float]:
+def figures(scored: Attempts, paid: Attempts, spend: Spend | None = None) -> dict[str, float]:
     """What is not known is NaN, which a JSON report has as null."""
-    spend, unknown = paid.spend + paid.judging, float("nan")
+    spend, unknown = spend or paid.spend + paid.judging, float("nan")
     return {
         "rate": scored.tally.rate,
         "right": scored.tally.right,
