@@ -1,6 +1,5 @@
 """Deterministic values that a schema accepts: arguments for a tool, or a result for a mock."""
 
-import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from copy import deepcopy
@@ -10,6 +9,7 @@ from typing import Any
 
 from mcpjig._protocol.jsonrpc import Object
 from mcpjig._schema.numbers import numbers
+from mcpjig._schema.places import identity
 from mcpjig._schema.shapes import Shape, shapes
 from mcpjig._schema.strings import strings
 from mcpjig._schema.validation import Schema
@@ -37,28 +37,35 @@ def example(
     required properties unless `optional`. Variants differ where the schema leaves room. `text`
     fills the strings for which there is no such value and no format, where it fits.
     """
-    return _example(schema, [schema], optional, variant, text)
+    return example_within(Schema(schema), [schema], optional=optional, variant=variant, text=text)
 
 
 def valid_arguments(
     schema: object, *, optional: bool = False, variant: int = 0, text: str | None = None
 ) -> Object | None:
     """An `example` that is an object, for calling a tool with this input schema."""
-    found = _example(schema, [schema, {"type": "object"}], optional, variant, text)
+    schemas = [schema, {"type": "object"}]
+    found = example_within(Schema(schema), schemas, optional=optional, variant=variant, text=text)
     return found.value if found else None
 
 
-def _example(
-    document: object, schemas: list[Any], optional: bool, variant: int, text: str | None
+def example_within(
+    schema: Schema,
+    schemas: Sequence[Any],
+    *,
+    name: str = "",
+    optional: bool = False,
+    variant: int = 0,
+    text: str | None = None,
 ) -> Example | None:
-    schema = Schema(document)
+    """An `example` for some of a schema's subschemas, to go under a member's `name`."""
     if not schema.usable:
         return None
     # Each try asks for less, in case the one before took too much effort.
     for extras in (_DEEPEST_EXTRA, 1, 0):
         with suppress(_Exhausted, RecursionError):
             maker = _Maker(schema, optional=optional, extras=extras, text=text)
-            return deepcopy(maker.make(schemas, _Place("", abs(variant), ())))
+            return deepcopy(maker.make(schemas, _Place(name, abs(variant), ())))
     return None
 
 
@@ -99,14 +106,14 @@ class _Maker:
         for shape in shapes(schemas, self._schema.references, self._spend):
             for value in chain(shape.suggestions, shape.members or ()):
                 if fits(value):
-                    given.setdefault(_key(value), value)
+                    given.setdefault(identity(value), value)
                 if len(given) > place.variant:
                     return Example(value)
             if shape.members is None and (found := self._invent(shape, place, fits)):
-                if _key(found.value) not in given:
+                if identity(found.value) not in given:
                     return found
                 # A given value stands in for an earlier variant, whose invention is thus free.
-                earlier = replace(place, variant=list(given).index(_key(found.value)))
+                earlier = replace(place, variant=list(given).index(identity(found.value)))
                 return self._invent(shape, earlier, fits) or found
         return Example(list(given.values())[place.variant % len(given)]) if given else None
 
@@ -163,13 +170,13 @@ class _Maker:
             for _ in range(len(taken) + 1):
                 item = self.make(schemas, replace(place, variant=variant))
                 variant += 1
-                if item is None or _key(item.value) not in taken:
+                if item is None or identity(item.value) not in taken:
                     break
             if item is None:
                 break
             items.append(item.value)
             if True in shape.each("uniqueItems"):
-                taken.add(_key(item.value))
+                taken.add(identity(item.value))
         yield items
         yield items[:least]
 
@@ -216,7 +223,3 @@ class _Maker:
                 extended[name] = member.value
                 wanted += shape.required_with(name)
         return extended
-
-
-def _key(value: object) -> str:
-    return json.dumps(value, sort_keys=True)

@@ -45,11 +45,13 @@ _WORDS = {
     }.items()
     for word in words.split()
 }
-_ADDRESSES = ("uri", "email", "hostname", "ipv4", "ipv6", "cidrv4", "cidrv6")
+ADDRESSES = ("uri", "email", "hostname", "ipv4", "ipv6", "cidrv4", "cidrv6")
 _LOOKS_LIKE_ADDRESS = r"(?i)://|.@.|^(\d+\.){3}\d|\.(com|org|net|io|dev|ai|app|co|edu|gov)\b"
 _LOCAL_ADDRESS = (
     r"([\w+.-]+://)?([\w+.-]+@)?(127(\.\d+){3}|::1|localhost|[\w.-]+\.invalid)(:\d+)?(/.*)?"
 )
+# Nothing, or words: no resolver takes a name with a space in it.
+_NO_ADDRESS = r"\s*|[^\W\d]+( [^\W\d]+)+"
 
 
 def strings(shape: Shape, name: str, variant: int, text: str | None) -> Iterator[str]:
@@ -58,12 +60,12 @@ def strings(shape: Shape, name: str, variant: int, text: str | None) -> Iterator
     if least > _LONGEST:
         return
     samples = _samples(variant, least)
-    kind = _kind(shape, name)
+    kind = kind_of(shape, name)
     patterns = shape.each("pattern", str)
     # A sample cannot be checked against a pattern that the engine does not compile.
     if all(map(matcher, patterns)):
         yield from samples.get(kind, ())
-        if kind not in _ADDRESSES:
+        if kind not in ADDRESSES:
             if text is not None and kind not in samples:
                 yield (f"{text} {variant + 1}" if variant else text).ljust(least, "x")
             if suited := phrase(_last_word(name), variant):
@@ -80,18 +82,19 @@ def strings(shape: Shape, name: str, variant: int, text: str | None) -> Iterator
     for pattern in patterns:
         spelt = spellings(pattern, variant, max(least, 1))
         yield from (spelling for spelling in spelt if is_harmless(shape, name, spelling))
-    if kind not in _ADDRESSES and not patterns:
+    if kind not in ADDRESSES and not patterns:
         yield from (_word(variant + attempt, least, most) for attempt in range(1, 4))
 
 
 def is_harmless(shape: Shape, name: str, value: str) -> bool:
     """Whether an invented string stays on this machine, and in the working directory."""
-    if _kind(shape, name) in _ADDRESSES or re.search(_LOOKS_LIKE_ADDRESS, value):
-        return not value or re.fullmatch(_LOCAL_ADDRESS, value) is not None
+    if kind_of(shape, name) in ADDRESSES or re.search(_LOOKS_LIKE_ADDRESS, value):
+        return re.fullmatch(f"{_LOCAL_ADDRESS}|{_NO_ADDRESS}", value) is not None
     return re.search(r"^([/\\~]|[A-Za-z]:[/\\])|(^|[/\\])\.\.?$|\.\.[/\\]", value) is None
 
 
-def _kind(shape: Shape, name: str) -> str:
+def kind_of(shape: Shape, name: str) -> str:
+    """What a string is meant to be, by its format or else its name. Empty for free text."""
     for stated in shape.each("format", str) + shape.each("contentEncoding", str):
         return _FORMATS.get(stated, stated)
     last = _last_word(name)
@@ -100,8 +103,12 @@ def _kind(shape: Shape, name: str) -> str:
 
 def _last_word(name: str) -> str:
     """It says what a name is: file_url is a URL, and url_title is free text."""
-    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+s?(?![a-z])", name[-100:])
-    return words[-1].lower() if words else ""
+    return "".join(words_in(name)[-1:])
+
+
+def words_in(name: str) -> list[str]:
+    """The words of a name in any style, in lower case."""
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+s?(?![a-z])", name[-100:])]
 
 
 def _word(variant: int, least: int, most: float) -> str:

@@ -1,16 +1,19 @@
 """Arguments that break a tool's input schema in one way, which no lenient SDK would repair."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, Literal
 
 from mcpjig._protocol.jsonrpc import Object
 from mcpjig._protocol.quoting import brief, excerpt
+from mcpjig._schema.guide import Guide
+from mcpjig._schema.places import places, put
 from mcpjig._schema.shapes import Shape, shapes
 from mcpjig._schema.strings import is_harmless
 from mcpjig._schema.validation import Schema
+from mcpjig._schema.walking import Path
 
 _MOST_ARGUMENTS = 50
 _MOST_SHAPES = 8
@@ -19,6 +22,9 @@ _LARGEST_NUMBER = 1_000
 _LONGEST_STRING = 1_000
 _LONGEST_ARRAY = 20
 
+# A server may have its reasons to let an "other" through: null, a pattern, a repeated item.
+Kind = Literal["missing", "type", "enum", "bound", "other"]
+
 
 @dataclass(frozen=True)
 class Invalid:
@@ -26,8 +32,10 @@ class Invalid:
 
     arguments: Object
     argument: str
-    kind: Literal["missing", "type", "enum", "bound"]
+    kind: Kind
     description: str
+    path: Path = ()
+    """Where the violation is, given by `every_violation`."""
 
 
 def invalid_arguments(schema: object, valid: Object) -> list[Invalid]:
@@ -47,6 +55,22 @@ def invalid_arguments(schema: object, valid: Object) -> list[Invalid]:
     ]
     firsts = (next((c for c in cases if judge.mismatches(c.arguments)), None) for cases in kinds)
     return list(filter(None, firsts))
+
+
+def every_violation(guide: Guide, valid: Object) -> Iterator[Invalid]:
+    """Each kind of violation at each place in `valid`, the outer places first."""
+    for path, value in places(valid):
+        name, subschemas = guide.name_at(path), guide.schemas_at(valid, path)
+        # Any place can be treated as the only argument of a tool.
+        parts: list[Object] = [{"properties": {name: one}} for one in subschemas]
+        if path[-1] in guide.shape_at(valid, path[:-1]).required:
+            parts.append({"required": [name]})
+        one = _Argument(name, Shape(tuple(parts)), guide.schema, {name: value})
+        kinds = (one.missing, one.mistyped, one.unlisted, one.out_of_bounds, one.otherwise_wrong)
+        for case in chain.from_iterable(kind() for kind in kinds):
+            arguments = put(valid, path, *case.arguments.values())
+            if guide.schema.mismatches(arguments):
+                yield replace(case, arguments=arguments, path=path)
 
 
 def _shape_of(valid: Object, document: object, judge: Schema) -> Shape:
@@ -105,6 +129,21 @@ class _Argument:
                 if self._broken_by(value) == [keyword]:
                     yield self._with(value, "bound", noun, f", against its {keyword}")
 
+    def otherwise_wrong(self) -> Iterator[Invalid]:
+        current: Any = self._valid.get(self._name)
+        candidates: list[tuple[Any, str]] = [(None, "null")]
+        if isinstance(current, str):
+            candidates += [("not this one", "other text"), (7, "a number"), ([], "an array")]
+        elif type(current) in (int, float):
+            candidates += [("several", "a word"), (current + 1, "the next number")]
+            if abs(current) <= _LARGEST_NUMBER:
+                candidates.append((current + 0.5, "a fraction"))
+        elif isinstance(current, list) and current:
+            candidates.append(([*current, current[0]], "a repeated item"))
+        for value, noun in candidates:
+            if len(self._broken_by(value)) == 1:
+                yield self._with(value, "other", noun)
+
     def _beyond(self, shape: Shape) -> Iterator[tuple[str, Any, str]]:
         """Small values just outside each bound, with the keyword and words for the value."""
         step = next((n for n in shape.numbers("multipleOf") if 1 < n <= _LARGEST_NUMBER), 1)
@@ -139,8 +178,6 @@ class _Argument:
     def _broken_by(self, value: object) -> list[str]:
         return [mismatch.keyword for judge in self._judges for mismatch in judge.mismatches(value)]
 
-    def _with(
-        self, value: object, kind: Literal["type", "enum", "bound"], noun: str, reason: str = ""
-    ) -> Invalid:
+    def _with(self, value: object, kind: Kind, noun: str, reason: str = "") -> Invalid:
         description = f"{noun} for the argument {excerpt(self._name, 60)}{reason}"
         return Invalid({**self._valid, self._name: value}, self._name, kind, description)
