@@ -1,0 +1,188 @@
+"""`mcpjig.fuzz`."""
+
+import inspect
+import math
+import os
+import re
+import secrets
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from mcpjig import _files
+from mcpjig._auth.addresses import is_loopback
+from mcpjig._check.plan import DEFAULT_TIMEOUT
+from mcpjig._client.blocking import run_blocking
+from mcpjig._client.gate import Gate
+from mcpjig._client.session import checked_timeout
+from mcpjig._errors import UsageError
+from mcpjig._fuzz.campaign import Campaign
+from mcpjig._fuzz.plan import Invariant, Plan
+from mcpjig._fuzz.regression import as_tests
+from mcpjig._fuzz.reporting import report_of
+from mcpjig._fuzz.rules import RULES
+from mcpjig._fuzz.wire import WIRE_RULES
+from mcpjig._protocol import revisions, strict_json
+from mcpjig._protocol.jsonrpc import Object
+from mcpjig._report.model import LEVELS, Level, Report
+from mcpjig._rules.selection import Selection
+from mcpjig._transport.targets import Http, Target, as_target, describe
+
+Names = str | Iterable[str]
+StrPath = str | os.PathLike[str]
+
+DEFAULT_DURATION = 30.0
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C, with the report of the run until then."""
+
+    def __init__(self, report: Report) -> None:
+        super().__init__()
+        self.report = report
+
+
+def fuzz(
+    target: object,
+    *,
+    seed: int | None = None,
+    duration: float | None = None,
+    calls: int | None = None,
+    allow: Names = (),
+    allow_read_only: bool = False,
+    allow_all: bool = False,
+    remote: bool = False,
+    arguments: Mapping[str, Mapping[str, Any]] | None = None,
+    cassettes: StrPath | Iterable[StrPath] = (),
+    invariants: Mapping[str, Invariant | Iterable[Invariant]] | None = None,
+    expect_errors: Names = (),
+    ignore: Names = (),
+    write_tests: StrPath | None = None,
+    revision: str | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+    fail_on: Level = "error",
+    on_progress: Callable[[str, str], None] | None = None,
+) -> Report:
+    """Fuzz a server's tools: anything that `Client` takes. The options are those of `mcpjig fuzz`.
+
+    No tool is called unless it is allowed. The run lasts `duration` seconds, or until each tool
+    has had `calls` calls; with neither, 30 s. `invariants` gives, by tool or glob, functions of a
+    valid call's arguments and result that raise or return False when the result is wrong.
+    """
+    if fail_on not in LEVELS:
+        raise UsageError(f"fail_on must be one of {', '.join(LEVELS)}, not {fail_on!r}.")
+    if seed is not None and type(seed) is not int:
+        raise UsageError(f"A seed is a whole number, not {seed!r}.")
+    if calls is not None and (type(calls) is not int or calls < 1):
+        raise UsageError(f"calls must be a whole number above 0, not {calls!r}.")
+    selection = Selection(ignore=_names(ignore))
+    selection.verify((*RULES, *WIRE_RULES))
+    plan = Plan(
+        target=_guarded(as_target(target), remote),
+        revisions=revisions.ALL if revision is None else (revisions.named(revision),),
+        gate=Gate(patterns=_names(allow), read_only=allow_read_only, everything=allow_all),
+        seed=secrets.randbelow(1_000_000) if seed is None else seed,
+        duration=_duration(duration, math.inf if calls else DEFAULT_DURATION),
+        calls=calls or math.inf,
+        timeout=checked_timeout(timeout),
+        arguments=_arguments(arguments or {}),
+        recorded=_recorded(cassettes),
+        invariants=_invariants(invariants or {}),
+        expected_errors=tuple(map(_pattern, _names(expect_errors))),
+        selection=selection,
+        show_progress=on_progress or (lambda stage, step: None),
+    )
+    tests = None if write_tests is None else _new_file(Path(write_tests))
+    campaign = Campaign(plan)
+    try:
+        run_blocking("fuzz", campaign.run())
+    except KeyboardInterrupt:
+        campaign.failure = "The run was interrupted."
+        raise Interrupted(_concluded(campaign, fail_on, tests)) from None
+    return _concluded(campaign, fail_on, tests)
+
+
+def _concluded(campaign: Campaign, fail_on: Level, tests: Path | None) -> Report:
+    report = report_of(campaign, fail_on)
+    if tests and (lab := campaign.lab):
+        bugs = [bug for bug in lab.bugs.found if bug.stands_alone and bug.level != "note"]
+        if bugs:
+            _files.write_text(tests, as_tests(bugs, campaign.plan, lab.driver.redactor))
+        told = f"{len(bugs):,} written to {tests}" if bugs else "There were none to write."
+        return replace(report, summary={**report.summary, "Tests": told})
+    return report
+
+
+def _names(names: Names) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+def _guarded(target: Target, remote: bool) -> Target:
+    if isinstance(target, Http) and not (remote or is_loopback(target.url)):
+        raise UsageError(
+            f"{describe(target)} is not on this machine, and fuzzing makes thousands of calls. "
+            "If the server is yours to test, add --remote (remote=True)."
+        )
+    return target
+
+
+def _duration(seconds: object, default: float) -> float:
+    try:
+        return default if seconds is None else checked_timeout(seconds)
+    except UsageError:
+        raise UsageError(f"A duration is a number of seconds above 0, not {seconds!r}.") from None
+
+
+def _arguments(given: object) -> dict[str, Object]:
+    if not isinstance(given, Mapping) or not all(isinstance(it, Mapping) for it in given.values()):
+        raise UsageError("arguments takes a dict by tool, such as {'get_user': {'id': 7}}.")
+    return {
+        tool: strict_json.decode(strict_json.encode(dict(it))).value for tool, it in given.items()
+    }
+
+
+def _recorded(cassettes: StrPath | Iterable[StrPath]) -> list[tuple[str, Object]]:
+    paths = [cassettes] if isinstance(cassettes, str | os.PathLike) else list(cassettes)
+    if not paths:
+        return []
+    from mcpjig._cassette import stored
+
+    return [call for path in paths for call in stored.load(Path(path)).calls()]
+
+
+def _invariants(given: object) -> list[tuple[str, Invariant]]:
+    if not isinstance(given, Mapping):
+        raise UsageError("invariants takes a dict by tool, such as {'add': sum_is_right}.")
+    found = [
+        (tool, function)
+        for tool, held in given.items()
+        for function in (held if isinstance(held, list | tuple) else [held])
+    ]
+    for tool, function in found:
+        try:
+            inspect.signature(function).bind({}, None)
+        except (TypeError, ValueError):
+            raise UsageError(
+                f"An invariant of {tool} must be a function of (arguments, result)."
+            ) from None
+        if inspect.iscoroutinefunction(function):
+            raise UsageError(f"An invariant of {tool} is async. Write it with plain def.")
+    return found
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except (re.error, TypeError) as error:
+        raise UsageError(
+            f"The expected error {text!r} is no regular expression: {error}."
+        ) from None
+
+
+def _new_file(path: Path) -> Path:
+    """An earlier run's tests guard bugs that this run may no longer find."""
+    if path.exists():
+        raise UsageError(f"{path} exists already, and its tests would be lost. Name a new file.")
+    _files.check_writable(path)
+    return path

@@ -1,0 +1,224 @@
+"""The connection to the server: making one call, telling how it ended, and starting afresh."""
+
+import asyncio
+import contextlib
+import re
+import time
+from collections import deque
+
+from mcpjig._check.plan import DEFAULT_START_TIMEOUT
+from mcpjig._check.visit import ANSWERS
+from mcpjig._client.calls import Call
+from mcpjig._client.requester import Requester
+from mcpjig._client.session import Session
+from mcpjig._client.tool_result import ToolResult
+from mcpjig._errors import Error, RequestTimeout, RpcError, TransportError
+from mcpjig._fuzz.plan import Plan
+from mcpjig._fuzz.steps import Outcome, Step
+from mcpjig._fuzz.wire import LatestCall, wire_faults
+from mcpjig._protocol.jsonrpc import Object
+from mcpjig._protocol.listings import TOOLS
+from mcpjig._protocol.quoting import brief
+from mcpjig._protocol.revisions import Revision
+from mcpjig._rules.traffic_rules.http import TURNED_AWAY
+from mcpjig._schema.validation import Schema
+from mcpjig._transcript.events import HttpResponse
+from mcpjig._transcript.lines import line
+from mcpjig._transcript.redaction import Redactor
+from mcpjig._transport.stdio import StdioTransport
+from mcpjig._transport.targets import Hosted, Stdio, secrets_of
+
+_NO_DEADLINE = 86_400
+_PULSE_TIMEOUT = 1.0
+_BACKOFFS = (0.5, 1.0, 2.0)
+_RATE_LIMITED = re.compile(r"too many (calls|requests)|rate.?limit(ed| exceeded| reached)", re.I)
+_MOST_HISTORY = 400
+
+
+class Gone(Exception):
+    """The server cannot be tested any further. The message says why."""
+
+
+class Driver:
+    session: Session
+    revision: Revision
+    greeting: Object
+
+    def __init__(self, plan: Plan) -> None:
+        self.redactor = Redactor()
+        self.redactor.learn(secrets_of(plan.target))
+        self.can_reset = isinstance(plan.target, Stdio | Hosted)
+        """Whether a restart gives a new process."""
+        self.history: deque[Step] = deque(maxlen=_MOST_HISTORY)
+        """The latest calls that this process has had."""
+        self.overdue: dict[Outcome, asyncio.Task[ToolResult]] = {}
+        """Calls that seem to hang, and that may still prove to be slow."""
+        self.start_seconds = 0.0
+        self.starts = 0
+        self._plan = plan
+        self._revisions = plan.revisions
+        self._latency = 0.0
+        self._is_down = False
+
+    async def start(self) -> list[Object]:
+        """Returns the server's tools."""
+        await self._open()
+        self._latency = await self._pulse() or 0.0
+        return await self._requester.list_all(TOOLS)
+
+    async def restart(self) -> None:
+        await self.close()
+        for pause in (*(() if self.can_reset else _BACKOFFS), None):
+            try:
+                return await self._open()
+            except Error as error:
+                if pause is None:
+                    raise Gone(f"The server did not come back. {error}".splitlines()[0]) from None
+                await asyncio.sleep(pause)  # Whoever runs it may be restarting it.
+        return None
+
+    async def revive(self) -> None:
+        if self._is_down:
+            await self.restart()
+
+    async def close(self) -> None:
+        if not hasattr(self, "session"):
+            return
+        is_stuck = self._is_down or self.is_waiting
+        for task in self.overdue.values():
+            task.cancel()
+        await asyncio.gather(*self.overdue.values(), return_exceptions=True)
+        transport = getattr(getattr(self.session, "connection", None), "transport", None)
+        if is_stuck and isinstance(transport, StdioTransport):
+            await transport.process.stop(by_eof=False)
+        with contextlib.suppress(TransportError):
+            await self.session.close()
+
+    @property
+    def is_waiting(self) -> bool:
+        return not all(task.done() for task in self.overdue.values())
+
+    def was_answered_late(self, outcome: Outcome) -> bool:
+        task = self.overdue.get(outcome)
+        if task is None or not task.done() or task.cancelled():
+            return False
+        return not isinstance(task.exception(), TransportError)
+
+    async def death_within(self, seconds: float) -> str:
+        """How the server ends, if it does so a moment after it has answered."""
+        connection = self.session.connection
+        await asyncio.wait([connection.lost], timeout=seconds)
+        self._is_down |= connection.lost.done()
+        return connection.describe(str(connection.failure)) if connection.lost.done() else ""
+
+    async def call(self, step: Step, tool: Object, output: Schema | None, limit: float) -> Outcome:
+        """`limit` is how long to wait. A call that meets a rate limit is made again."""
+        await self.revive()
+        self.history.append(step)
+        for pause in (*_BACKOFFS, None):
+            outcome = await self._call(step, tool, limit)
+            status = self._status()
+            is_limited = outcome.is_error and _RATE_LIMITED.search(outcome.text[:300])
+            if pause is None or not (is_limited or status == 429):
+                break
+            await asyncio.sleep(pause)
+        if outcome.ending == "unreadable" and status in (401, 403, 429):
+            raise Gone(f"The server turned a call away with HTTP {status}.")
+        outcome.stderr = self._recorder.latest_stderr()
+        outcome.faults = wire_faults(self._recorder, self.session.revision, output)
+        await self._examine(outcome, status)
+        return outcome
+
+    def evidence(self) -> tuple[str, ...]:
+        """The transcript of the latest call."""
+        return tuple(line(event, self.redactor, 1500) for event in list(self._recorder)[-12:])
+
+    async def _open(self) -> None:
+        began = time.monotonic()
+        self.session = Session(self._plan.target, timeout=self._plan.timeout, answers=ANSWERS)
+        self.session.recorder = self._recorder = LatestCall()
+        self._recorder.redactor = self.redactor
+        self._requester = Requester(self.session, validate=False)
+        timeout = max(self._plan.timeout, DEFAULT_START_TIMEOUT)
+        await self.session.open(self._revisions, timeout=timeout)
+        self.revision, self.greeting = self.session.revision, self.session.greeting.result or {}
+        self._revisions = (self.revision,)
+        self._is_down = False
+        self.history.clear()
+        self.starts += 1
+        self.start_seconds = time.monotonic() - began
+
+    async def _call(self, step: Step, tool: Object, limit: float) -> Outcome:
+        began, progressed = time.monotonic(), 0.0
+
+        def on_progress(*_: object) -> None:
+            nonlocal progressed
+            progressed = time.monotonic() - began
+
+        self._recorder.forget()
+        params = {"name": step.tool, "arguments": step.arguments}
+        task = asyncio.create_task(
+            Call(self._requester, tool, params, on_progress).run(_NO_DEADLINE)
+        )
+        try:
+            await asyncio.wait([task], timeout=limit)
+        except asyncio.CancelledError:
+            task.cancel()
+            raise
+        outcome = Outcome(step, seconds=time.monotonic() - began)
+        if task.done():
+            _read(task, outcome)
+        elif progressed or any(b'"tasks/' in getattr(it, "raw", b"") for it in self._recorder):
+            outcome.ending = "slow"
+            task.cancel()
+            await asyncio.gather(task, return_exceptions=True)
+        else:
+            outcome.ending = "hung"
+            self.overdue[outcome] = task
+        return outcome
+
+    async def _examine(self, outcome: Outcome, status: int) -> None:
+        """After a call without an answer, find out whether the server is still of use."""
+        if outcome.ending == "answered":
+            return
+        outcome.evidence = self.evidence()
+        latency = await self._pulse()
+        if outcome.ending != "unreadable":
+            # A thread that spins leaves the server answering, but slowly.
+            self._is_down = latency is None or latency > 3 * self._latency + 0.004
+        elif latency is None:
+            outcome.ending, self._is_down = "crashed", True
+        elif status in TURNED_AWAY:
+            outcome.ending = "slow"  # A gateway gave up, which says nothing about the tool.
+
+    async def _pulse(self) -> float | None:
+        """How long the quickest of a few trivial requests takes. None if they get no answer."""
+        times = []
+        for _ in range(3):
+            began = time.monotonic()
+            request = self.session.build(self.session.lifecycle.ping_method)
+            try:
+                reply = await self.session.send(request, timeout=_PULSE_TIMEOUT + 3 * self._latency)
+            except (TransportError, RequestTimeout):
+                return None
+            except Error:
+                return None if self.session.connection.failure else 0.0
+            if reply.message is None or (reply.status == 404 and self.session.http_session_id):
+                return None
+            times.append(time.monotonic() - began)
+        return min(times)
+
+    def _status(self) -> int:
+        return next((it.status for it in self._recorder if isinstance(it, HttpResponse)), 0)
+
+
+def _read(task: asyncio.Task[ToolResult], outcome: Outcome) -> None:
+    try:
+        outcome.result = task.result()
+        outcome.text = outcome.result.text
+    except RpcError as error:
+        data = error.data if isinstance(error.data, str) else brief(error.data, 2000)
+        outcome.code = error.code
+        outcome.text = f"{error.message} {data}" if error.data else error.message
+    except Error as error:
+        outcome.ending, outcome.text = "unreadable", str(error)

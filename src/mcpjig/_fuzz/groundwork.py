@@ -1,0 +1,215 @@
+"""The first phase: examples, and the search for a call that works.
+
+Most of a tool's code lies behind a check of an id or a name. Until some call passes that, every
+variation would test only the check.
+"""
+
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import replace
+from itertools import chain, islice
+
+from mcpjig._fuzz.facts import LIKELY, Fact, affinity, facts_of, is_key, linked, slots, value_for
+from mcpjig._fuzz.hints import offered_in
+from mcpjig._fuzz.lab import Lab
+from mcpjig._fuzz.steps import Case, Outcome, Step
+from mcpjig._fuzz.subject import Subject
+from mcpjig._protocol.jsonrpc import Object
+from mcpjig._schema.edge_strings import is_safe
+from mcpjig._schema.places import ABSENT, at, identity, leaves, put
+from mcpjig._schema.walking import Path
+
+PHASE = "examples"
+# Tools take turns, so each wave can build on what the others got to work in the one before.
+WAVES = 4
+_TRIES_A_WAVE = 25
+_MOST_RANKS = 5
+_MOST_HINTS = 50
+_SLOW = 0.5
+
+Offer = tuple[Subject, Fact]
+
+
+async def lay_groundwork(lab: Lab, subject: Subject) -> AsyncIterator[None]:
+    """It yields once and then after each wave, whatever there is to do."""
+    name, given = subject.name, lab.plan.arguments.get(subject.name)
+    recorded = [arguments for tool, arguments in lab.plan.recorded if tool == name]
+    known = [*([] if given is None else [given]), *recorded]
+    for arguments in known or [subject.usual]:
+        wrong = "" if subject.guide.accepts(arguments) else "arguments that the schema rules out"
+        outcomes = await lab.attempt((Step(name, arguments, name, wrong=wrong),), PHASE)
+        _learn_from_refusal(subject, outcomes)
+        if not lab.has_time_for(subject):
+            break
+    is_settled = bool(known and subject.proof)
+    tried = {_identity(subject.base)}
+    yield
+    for wave in range(WAVES):
+        _gather_hints(lab, subject)
+        cases = () if is_settled else _candidates(lab, subject)
+        for case in islice((it for it in cases if _identity(it) not in tried), _TRIES_A_WAVE):
+            if not lab.has_time_for(subject):
+                break
+            tried.add(_identity(case))
+            outcomes = await lab.attempt(lab.renewed(case), PHASE)
+            _learn_from_refusal(subject, outcomes)
+            if outcomes and outcomes[-1].worked and len(outcomes) == len(case):
+                subject.adopt(outcomes)
+                is_settled = True
+                break
+        if wave == 0 or is_settled:
+            await _find_what_must_be_new(lab, subject, tried)
+        yield
+
+
+def _identity(case: Case) -> str:
+    return identity([[step.label, step.arguments, repr(step.links)] for step in case])
+
+
+async def _find_what_must_be_new(lab: Lab, subject: Subject, tried: set[str]) -> None:
+    """A tool that makes something may refuse to make it twice."""
+    question = f"again {_identity(subject.base)}"
+    if not subject.proof or subject.reads or subject.fastest > _SLOW or question in tried:
+        return
+    tried.add(question)
+    *before, step = subject.base
+    if await lab.works(lab.renewed(subject.base), PHASE):
+        return
+    for path in slots(subject, subject.usual):
+        if await lab.works((*lab.renewed(tuple(before)), subject.renewed(step, path)), PHASE):
+            subject.unique = path
+            return
+
+
+def _candidates(lab: Lab, subject: Subject) -> Iterator[Case]:
+    guide, name = subject.guide, subject.name
+    plain, full = guide.arguments() or {}, guide.arguments(optional=True) or {}
+    # An id that happens to exist may be deleted later, so one made for each call is better.
+    yield from _fed(lab, subject, plain, from_makers=True)
+    if subject.proof:
+        return
+    yield from _fed(lab, subject, plain, from_makers=False)
+    others = [guide.arguments(optional=it, variant=n) for n in (0, 1, 2) for it in (False, True)]
+    for arguments in chain(
+        _hinted(subject, plain), filter(None, others), _staggered(subject, plain)
+    ):
+        yield (Step(name, arguments, name),)
+    yield from _fed(lab, subject, full, from_makers=False)
+
+
+def _offers(lab: Lab, subject: Subject, arguments: Object, path: Path) -> list[tuple[float, Offer]]:
+    name = subject.guide.name_at(path)
+    scored = [
+        (affinity(name, fact) + other.makes / 4 - len(other.base) / 20, (other, fact))
+        for other in lab.subjects.values()
+        if other is not subject and not other.removes
+        if all(step.tool != subject.name for step in other.base)
+        for fact in facts_of(other.proof)
+    ]
+    scored.sort(key=lambda it: -it[0])
+    usable = (it for it in scored if value_for(subject, arguments, path, it[1][1]) is not ABSENT)
+    return list(islice(usable, _MOST_HINTS))
+
+
+def _fed(lab: Lab, subject: Subject, arguments: Object, *, from_makers: bool) -> Iterator[Case]:
+    """Calls whose arguments come from other tools' calls: all that likely do, then each alone."""
+    ranked: dict[Path, list[Offer]] = {}
+    likely = []
+    for path in slots(subject, arguments):
+        offers = _offers(lab, subject, arguments, path)
+        if from_makers:
+            is_new = subject.makes and subject.proof
+            wants = is_key(subject.guide.name_at(path)) and not is_new
+            offers = [it for it in offers if wants and it[1][0].makes and it[0] >= LIKELY]
+        if offers:
+            ranked[path] = [offer for _, offer in offers]
+            likely += [path] * (offers[0][0] >= LIKELY - 0.2)
+    keys = [path for path in likely if is_key(subject.guide.name_at(path))]
+    for rank in range(_MOST_RANKS):
+        for paths in filter(None, (keys, likely, *([path] for path in ranked))):
+            yield _case(subject, arguments, {p: ranked[p][rank:] or ranked[p] for p in paths})
+
+
+def _case(subject: Subject, arguments: Object, choices: dict[Path, list[Offer]]) -> Case:
+    """Two arguments that want the same thing get one each, as a transfer needs two accounts."""
+    step = Step(subject.name, arguments, subject.name)
+    before: dict[str, Step] = {}
+    used: list[Fact] = []
+    for path, offers in choices.items():
+        giver, fact = offers[0]
+        if giver.reads:
+            fact = next((it for who, it in offers if who is giver and it not in used), fact)
+        steps = () if giver.reads and len(giver.base) == 1 else giver.base
+        if steps and fact in used:
+            steps = tuple(map(_twin, steps))
+            fact = replace(fact, source=replace(fact.source, label=f"{fact.source.label}'"))
+        used.append(fact)
+        before |= {it.label: it for it in steps if it.label not in before}
+        step = linked(subject, step, path, fact)
+    links = tuple(link for link in step.links if link[1].label in before)
+    return (*before.values(), replace(step, links=links))
+
+
+def _twin(step: Step) -> Step:
+    links = tuple((path, replace(it, label=f"{it.label}'")) for path, it in step.links)
+    return replace(step, label=f"{step.label}'", links=links)
+
+
+def _hinted(subject: Subject, arguments: Object) -> Iterator[Object]:
+    """With the first hint for every argument, then the second, and with each argument's alone."""
+    usable: dict[Path, list[str]] = {}
+    for path in slots(subject, arguments):
+        name, shape = subject.guide.name_at(path), subject.guide.shape_at(arguments, path)
+        hints = subject.hints.get(name, ()) if isinstance(at(arguments, path), str) else ()
+        found = [it for it in hints if is_safe(shape, name, it) and subject.guide.is_of(shape, it)]
+        is_folder = subject.reads and subject.is_path(arguments, path)
+        usable[path] = ["."] * is_folder + found
+    for rank in range(8):
+        for stagger in (0, 1):
+            together = arguments
+            for index, (path, hints) in enumerate(it for it in usable.items() if it[1]):
+                together = put(together, path, hints[(rank + index * stagger) % len(hints)])
+            yield together
+        yield from (put(arguments, p, hints[rank]) for p, hints in usable.items() if hints[rank:])
+
+
+def _staggered(subject: Subject, arguments: Object) -> Iterator[Object]:
+    """With each argument later than the one before it, as an end must be after its start."""
+    for index, (path, _) in enumerate(islice(leaves(arguments), 20)):
+        schemas, name = subject.guide.schemas_at(arguments, path), subject.guide.name_at(path)
+        if (value := subject.guide.example(schemas, name, variant=index)) is not ABSENT:
+            arguments = put(arguments, path, value)
+    yield from filter(subject.guide.accepts, [arguments])
+
+
+def _add_hints(subject: Subject, name: str, values: list[str]) -> None:
+    subject.hints[name] = list(dict.fromkeys([*subject.hints.get(name, ()), *values]))[:_MOST_HINTS]
+
+
+def _gather_hints(lab: Lab, subject: Subject) -> None:
+    full = subject.guide.arguments(optional=True) or {}
+    for path in slots(subject, full):
+        name = subject.guide.name_at(path)
+        shapes = subject.guide.shapes(subject.guide.schemas_at(full, path))
+        if isinstance(path[-1], int):
+            shapes = [*shapes, subject.guide.shape_at(full, path[:-1])]
+        described = [
+            text for shape in shapes[:1] + shapes[-1:] for text in shape.each("description", str)
+        ]
+        offers = _offers(lab, subject, full, path)
+        read = [str(fact.value) for score, (giver, fact) in offers if giver.reads and score > 1.8]
+        told = offered_in(str(subject.tool.get("description") or ""))
+        # Only a tool that reads is pointed at a file that someone else named.
+        if subject.reads or not subject.is_path(full, path):
+            _add_hints(subject, name, [*offered_in("\n".join(described)), *read, *told[:8]])
+
+
+def _learn_from_refusal(subject: Subject, outcomes: list[Outcome]) -> None:
+    """An error may list the values that would do."""
+    if not outcomes or outcomes[-1].worked or outcomes[-1].faults:
+        return
+    text, arguments = outcomes[-1].text, outcomes[-1].step.arguments
+    sent = [value for _, value in leaves(arguments)]
+    offered = [it for it in offered_in(text) if it not in (*sent, subject.name)]
+    for path in slots(subject, arguments):
+        if not subject.is_path(arguments, path):
+            _add_hints(subject, subject.guide.name_at(path), offered)

@@ -1,0 +1,81 @@
+"""Whether a call that is repeated goes on changing what can be seen of the server."""
+
+import re
+from itertools import pairwise
+
+from mcpjig._fuzz import rules
+from mcpjig._fuzz.episode import PHASE, Episode
+from mcpjig._fuzz.rules import Fault
+from mcpjig._fuzz.steps import Outcome, Step
+from mcpjig._fuzz.subject import Subject
+from mcpjig._protocol.jsonrpc import Object
+from mcpjig._protocol.quoting import excerpt
+from mcpjig._rules.rule import Problem
+
+_REPEATS = 3
+_MOST_OBSERVERS = 8
+# What differs between two answers although nothing has happened: times, durations and random ids.
+_INCIDENTAL = re.compile(
+    r"\d\d:\d\d(?::\d\d(?:\.\d+)?)?|\b1\d{9}(?:\d{3}|\.\d+)?\b|[\d.e-]+ ?(?:[mµun]?s|seconds?)\b"
+    r"|(?i:(?:time\w*|_at|elapsed\w*|duration\w*|took|_ms|request\w*|trace\w*)\W{1,5}[\w.-]+)"
+    r"|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<![^\W_])(?:[0-9a-f]{6,}|(?=[^\W_]*\d)[^\W_]{8,})\b"
+)
+
+
+def _lasting(outcome: Outcome | None) -> str | None:
+    return _INCIDENTAL.sub("", outcome.substance) if outcome and outcome.worked else None
+
+
+async def examine(episode: Episode, subject: Subject, arguments: Object) -> None:
+    lab = episode.lab
+    await episode.prepare(subject)
+    first = await episode.repeat(lab.varied(subject, arguments)[-1])
+    if first is None or not first.worked:
+        return
+    opening = list(episode.outcomes)
+    readers = [it for it in lab.subjects.values() if it.reads and lab.is_fit_for_sequences(it)]
+    looks = [await episode.call(it, it.usual, surely=True) for it in readers[:_MOST_OBSERVERS]]
+    views = [[look] for look in looks if look and await _is_steady(episode, look)]
+    own: list[Outcome] = []
+    for _ in range(_REPEATS + 1):
+        again = await episode.repeat(first.step)
+        if again is None or not again.worked:
+            return
+        own.append(again)
+        for view in views:
+            view.append(await episode.repeat(view[0].step) or view[-1])
+    # The first answer may rightly differ from the later ones, as "created" does from "exists".
+    for view in (*views, own):
+        changes = all(_lasting(one) != _lasting(other) for one, other in pairwise(view))
+        if changes and (view is own or await _is_steady(episode, view[-1])):
+            _report(episode, first.step, opening, view, None if view is own else own[0])
+            return
+
+
+async def _is_steady(episode: Episode, look: Outcome) -> bool:
+    return look.worked and _lasting(await episode.repeat(look.step)) == _lasting(look)
+
+
+def _report(
+    episode: Episode, step: Step, opening: list[Outcome], view: list[Outcome], again: Outcome | None
+) -> None:
+    before, after = view[:2]
+    start = next(
+        i
+        for i, (a, b) in enumerate(
+            zip(f"{before.substance}\0", f"{after.substance}\1", strict=False)
+        )
+        if a != b
+    )
+    shown = [
+        excerpt("..." * (start > 60) + it.substance[start - 60 if start > 60 else 0 :], 160)
+        for it in (before, after)
+    ]
+    problem = Problem(
+        f"Each repetition of the same call changes what {excerpt(after.step.tool)} returns.",
+        expected=shown[0],
+        got=shown[1],
+    )
+    outcomes = [*opening, before, *([again] if again else []), after]
+    if bug := episode.lab.bugs.add(Fault(rules.NOT_IDEMPOTENT, problem), outcomes, PHASE, step):
+        bug.contrast = [before]

@@ -1,0 +1,165 @@
+"""What is wrong with one call, going by its own outcome."""
+
+import re
+from collections.abc import Iterator
+from copy import deepcopy
+from fnmatch import fnmatchcase
+
+from mcpjig._fuzz import rules
+from mcpjig._fuzz.plan import Plan
+from mcpjig._fuzz.rules import Fault
+from mcpjig._fuzz.runtime_errors import gist, is_bare_exception, is_fault, own_words
+from mcpjig._fuzz.steps import Outcome
+from mcpjig._fuzz.tracebacks import raised_in
+from mcpjig._protocol.error_texts import STACK_FRAME, names_argument, telling_words
+from mcpjig._protocol.jsonrpc import INTERNAL_ERROR, Object, object_at
+from mcpjig._protocol.quoting import excerpt
+from mcpjig._rules.rule import Problem
+from mcpjig._rules.traffic_rules.tool_results import output_schema, stack_trace
+from mcpjig._schema.places import leaves
+from mcpjig._schema.walking import subschemas
+
+# mcp 2, and fastmcp when it masks errors, say only this of an exception that is no ToolError.
+_MASKED = re.compile(r"(?:Error (?:calling|executing) tool \S+?:? ?)+")
+_CAUGHT_BY_FASTMCP = "Error calling tool "
+_OUTPUT_REFUSED = re.compile(
+    r"Output validation error|Invalid structured content|no structured content was|"
+    r"result contains a non-finite float|structured_content must be a dict|"
+    r"Invalid tools/call result|validation errors? for \w+Output\n|validating tool output"
+)
+_PYDANTIC = re.compile(r"\d+ validation errors? for ([\w\[\]]+)\n(\w+)")
+_GARBAGE = re.compile(
+    r"\bNaN\b|\[object Object\]|\bInvalid Date\b|(?<!is )(?<!are )(?<!be )(?<!was )(?<!as )"
+    r"(?:\bundefined\b(?! [a-z]{2,}(?: |$))|\bInfinity\b(?! \w))|^nan$"
+)
+_LONGEST_GARBAGE = 600
+
+
+def faults_of(outcome: Outcome, tool: Object, plan: Plan) -> list[Fault]:
+    """They include those of the wire, which the outcome comes with."""
+    if outcome.was_fatal:
+        return [death_of(outcome)]
+    if outcome.ending == "slow":
+        return []
+    faults = list(outcome.faults)
+    if outcome.ending == "unreadable":
+        problem = Problem("The call got no readable answer.", got=outcome.text)
+        return faults or [Fault(rules.BROKEN_REPLY, problem)]
+    if outcome.worked:
+        has_error = any(fault.level == "error" for fault in faults)
+        return faults if has_error else [*faults, *_of_result(outcome, tool, plan)]
+    if any(pattern.search(outcome.text) for pattern in plan.expected_errors):
+        return [fault for fault in faults if fault.rule is not stack_trace]
+    if fault := _of_error(outcome, tool):
+        return [fault, *(it for it in faults if it.rule is not stack_trace)]
+    return faults
+
+
+def death_of(outcome: Outcome) -> Fault:
+    if outcome.ending == "hung":
+        got = f"nothing in {outcome.seconds:.0f} s"
+        return Fault(rules.HANG, Problem("The call was never answered.", got=got))
+    headline, *rest = outcome.text.splitlines()
+    details = [line for line in rest if "while waiting for" not in line]
+    # The end of stderr may be about earlier calls.
+    got = "\n".join([headline, *(details if outcome.stderr.strip() else ())])
+    return Fault(rules.CRASH, Problem("The call killed the server.", got=got), headline)
+
+
+def _sent(outcome: Outcome) -> list[str]:
+    found = leaves(outcome.step.arguments)
+    return [it for path, value in found for it in (value, path[-1]) if isinstance(it, str)]
+
+
+def _of_error(outcome: Outcome, tool: Object) -> Fault | None:
+    text = outcome.text.strip()
+    model = _PYDANTIC.match(own_words(text))
+    is_output = model and model[1] == object_at(tool, "outputSchema").get("title")
+    if _OUTPUT_REFUSED.search(text[:300]) or (model and is_output and not _takes(tool, model[2])):
+        message = "The tool's result did not fit its output type, so the SDK sent an error."
+        return Fault(output_schema, Problem(message, got=excerpt(text, 400)))
+    is_masked = _MASKED.fullmatch(text) is not None
+    raised = raised_in(outcome.stderr) if is_masked or text.startswith(_CAUGHT_BY_FASTMCP) else None
+    if raised and raised.is_deliberate and not is_fault(text):
+        if not is_masked:
+            return None
+        message = "The SDK hid the error's text from the model, since it was not a ToolError."
+        return Fault(rules.VAGUE_ERROR, Problem(message, got=f"{text} ({raised})"), "masked")
+    # What the system says of a file or a socket is as good as an author's words.
+    if raised and (is_masked or not re.match(r"\[(?:Errno|WinError) ", raised.message)):
+        if not (model and _takes(tool, model[2])):
+            got = f"{excerpt(text, 300)}\n{excerpt(str(raised), 300)}"
+            return _exception(outcome, raised.type, got, f"{raised.type} {raised.place}")
+        return None
+    # fastmcp sends a ToolError's text as it is, and puts its own words before any other.
+    is_fastmcp = any("fastmcp" in key for key in object_at(tool, "_meta"))
+    is_tool_error = is_fastmcp and not text.startswith(_CAUGHT_BY_FASTMCP)
+    is_internal_model = model and not outcome.step.wrong and not _takes(tool, model[2])
+    if (
+        is_masked
+        or is_fault(text)
+        or (is_bare_exception(text, _sent(outcome)) and not is_tool_error)
+        or (is_internal_model and model and not re.search(r"^call\[|Arguments$|Args$", model[1]))
+    ):
+        return _exception(outcome, "", excerpt(text, 400), gist(text, _sent(outcome)))
+    if STACK_FRAME.search(text) and not outcome.is_error:
+        return Fault(stack_trace, Problem("A result holds a stack trace.", got=excerpt(text)))
+    if outcome.is_error and not _says_anything(outcome):
+        if outcome.code == INTERNAL_ERROR or re.search(r"(?i)internal|unexpected", text):
+            return _exception(outcome, "", excerpt(text), "")
+        problem = Problem("The error does not say what went wrong.", got=excerpt(text) or "no text")
+        return Fault(rules.VAGUE_ERROR, problem)
+    return None
+
+
+def _says_anything(outcome: Outcome) -> bool:
+    names = [step for path, _ in leaves(outcome.step.arguments) for step in path]
+    has_more = outcome.result and outcome.result.structured_content
+    return bool(has_more or telling_words(outcome.text)) or any(
+        isinstance(name, str) and names_argument(outcome.text, name) for name in names
+    )
+
+
+def _takes(tool: Object, name: str) -> bool:
+    """Whether an argument at any depth has this name, so that a complaint about it is of use."""
+    schemas = subschemas(tool.get("inputSchema"))
+    return name == "Value" or any(name in object_at(it, "properties") for _, it in schemas)
+
+
+def _exception(outcome: Outcome, kind: str, got: str, cause: str) -> Fault:
+    wrong = outcome.step.wrong
+    message = (
+        f"{'An invalid' if wrong else 'A valid'} call raised an unhandled {kind or 'exception'}."
+    )
+    expected = f"an error about {wrong}" if wrong else ""
+    return Fault(rules.UNHANDLED_EXCEPTION, Problem(message, expected=expected, got=got), cause)
+
+
+def _of_result(outcome: Outcome, tool: Object, plan: Plan) -> Iterator[Fault]:
+    if outcome.step.wrong:
+        return
+    garbage = _GARBAGE.search(outcome.text) if len(outcome.text) < _LONGEST_GARBAGE else None
+    if garbage and not _is_explained(garbage[0], outcome, tool):
+        problem = Problem(f"A valid call gave {garbage[0]} as a value.", got=excerpt(outcome.text))
+        yield Fault(rules.GARBAGE_RESULT, problem, garbage[0])
+    assert outcome.result
+    for index, (pattern, invariant) in enumerate(plan.invariants):
+        if pattern == outcome.step.tool or fnmatchcase(outcome.step.tool, pattern):
+            try:
+                holds, why = invariant(deepcopy(outcome.step.arguments), outcome.result), ""
+            except Exception as error:
+                holds, why = False, f"\n{excerpt(f'{type(error).__name__}: {error}'.rstrip(': '))}"
+            if holds is False:
+                name = getattr(invariant, "__name__", "<lambda>").replace(
+                    "<lambda>", "that you gave"
+                )
+                got = f"{excerpt(outcome.text or outcome.substance, 400)}{why}"
+                problem = Problem(f"A result breaks the invariant {name}.", got=got)
+                yield Fault(rules.INVARIANT, problem, str(index))
+
+
+def _is_explained(word: str, outcome: Outcome, tool: Object) -> bool:
+    """The tool may echo the word, or document it, or have been given numbers that overflow."""
+    said = " ".join([*_sent(outcome), str(tool.get("description"))]).casefold()
+    numbers = [abs(n) for _, n in leaves(outcome.step.arguments) if isinstance(n, int | float)]
+    return word.casefold() in said or (word == "Infinity" and max(numbers, default=0) > 100)

@@ -1,0 +1,119 @@
+"""What each tool is sent, and in which order."""
+
+from collections.abc import AsyncIterator, Callable, Iterator
+from functools import partial
+from itertools import chain, islice
+from random import Random
+from typing import TypeVar
+
+from mcpjig._fuzz import leniency
+from mcpjig._fuzz.groundwork import lay_groundwork
+from mcpjig._fuzz.lab import Lab
+from mcpjig._fuzz.subject import Subject
+from mcpjig._protocol.jsonrpc import Object
+from mcpjig._schema.boundaries import interleaved
+from mcpjig._schema.mistakes import Mistake, mistakes
+from mcpjig._schema.places import ABSENT, at, identity, put
+from mcpjig._schema.sampling import Sampler
+from mcpjig._schema.violations import Invalid, every_violation
+
+Wrong = TypeVar("Wrong", Mistake, Invalid)
+
+PHASES = ("examples", "boundaries", "random", "mistakes", "invalid", "sequences")
+# The phases take turns of this many calls, so that a slow tool still meets them all.
+_TURNS = {"boundaries": 40, "random": 8, "mistakes": 8, "invalid": 8}
+_SLOW = 0.2
+_MOST_REPEATS = 100
+_MOST_WRONG = 300
+
+
+async def work_on(lab: Lab, subject: Subject) -> AsyncIterator[None]:
+    """It yields after each case, and ends when there is nothing new to send."""
+    async for _ in lay_groundwork(lab, subject):
+        yield
+    random = Random(f"{lab.plan.seed}/{subject.name}")
+    base = None
+    while base is not subject.base:  # The first call that works may come late.
+        base = subject.base
+        for phase, item in _agenda(subject, random):
+            if isinstance(item, Mistake):
+                await leniency.try_mistake(lab, subject, item)
+            elif isinstance(item, Invalid):
+                await leniency.try_invalid(lab, subject, item)
+            elif not await lab.attempt(lab.varied(subject, item), phase):
+                continue
+            yield
+            if base is not subject.base:
+                break
+
+
+def _agenda(subject: Subject, random: Random) -> Iterator[tuple[str, Object | Mistake | Invalid]]:
+    guide, usual = subject.guide, subject.usual
+    seen = {hash(identity(usual))}
+
+    def is_new(arguments: Object) -> bool:
+        known = len(seen)
+        seen.add(hash(identity(arguments)))
+        return len(seen) > known
+
+    def at_random() -> Iterator[Object]:
+        while found := list(islice(filter(is_new, islice(samples, _MOST_REPEATS)), 1)):
+            yield from found
+
+    samples = iter(partial(sample, subject, random), None)
+    alone, together = subject.edges.alone(usual), subject.edges.together(usual)
+    edges = chain(islice(alone, 150), interleaved([alone, together]))
+    streams: dict[str, Iterator[Object | Mistake | Invalid]] = {
+        "boundaries": (it for it in edges if is_new(it)),
+        "random": at_random(),
+        "mistakes": _in_each_setting(subject, partial(mistakes, guide)),
+        "invalid": _in_each_setting(subject, partial(every_violation, guide)),
+    }
+    while streams:
+        for phase in list(streams):
+            is_slow = subject.proof and subject.fastest > _SLOW
+            turn = list(islice(streams[phase], _TURNS[phase] // (8 if is_slow else 1)))
+            yield from ((phase, item) for item in turn)
+            if not turn:
+                del streams[phase]
+
+
+def sample(subject: Subject, random: Random) -> Object | None:
+    """Wholly random arguments, or the usual ones with some changed, which get further in."""
+    guide, usual = subject.guide, subject.usual
+    sampler = Sampler(subject.edges, random.randint)
+    arguments = sampler.arguments()
+    if arguments is None:
+        return None
+    keep = random.choice((0, 0.3, 0.6))
+    mixed = arguments | {name: it for name, it in usual.items() if random.random() < keep}
+    for path, _ in subject.base[-1].links:
+        if at(mixed, path) is not ABSENT and random.random() < 0.9:
+            mixed = put(mixed, path, at(usual, path))
+    return mixed if guide.accepts(mixed) else arguments
+
+
+def _in_each_setting(
+    subject: Subject, spoil: Callable[[Object], Iterator[Wrong]]
+) -> Iterator[Wrong]:
+    """Spoils the usual call, and each call that adds one optional argument to it."""
+    usual: Object = subject.usual
+    full: Object = subject.edges.filled(subject.guide.shape_at(usual, ()), {})
+    settings = [
+        usual,
+        *(usual | {name: it} for name, it in (full | usual).items() if name not in usual),
+    ]
+    settings += [
+        usual | {name: it}
+        for name, it in full.items()
+        if name in usual and isinstance(it, dict | list)
+    ]
+    seen: set[object] = set()
+    for wrong in interleaved(
+        (it for it in spoil(valid) if valid is usual or at(valid, it.path) != at(usual, it.path))
+        for valid in filter(subject.guide.accepts, settings)
+    ):
+        key = (wrong.path, wrong.description, identity(at(wrong.arguments, wrong.path)))
+        if key not in seen and len(seen) < _MOST_WRONG:
+            seen.add(key)
+            yield wrong

@@ -1,0 +1,135 @@
+"""Telling a language's own error messages from those that an author wrote."""
+
+import re
+from collections.abc import Iterable
+
+# A fault in the program. Nobody passes one on deliberately, whatever words are put around it.
+_FAULTS = (
+    # Python
+    r"'[\w.]+' object (?:has no attribute|is not (?:subscriptable|iterable|callable|an? \w+))",
+    r"'[\w.]+' object (?:cannot be interpreted|does not support item)",
+    r"object of type '[\w.]+' has no len|argument of type '[\w.]+' is not (?:iterable|a container)",
+    r"\b(?:list|tuple|string|range object|deque|pop|list assignment) index out of range",
+    r"(?:list|tuple|string|slice) indices must be integers",
+    r"unsupported operand type|bad operand type|not supported between instances of",
+    r"can only concatenate \w+ \(not|can't multiply sequence by|unhashable type: '",
+    r"unsupported format string passed to|Unknown format code '|sequence item \d+: expected str",
+    r"\w\(\) (?:missing \d+ required|got an unexpected keyword|takes \w+ positional)",
+    r"\w\(\) argument(?: \S+)? must be [^\n]{1,80}, not\b",
+    r"name '\w+' is not defined|cannot access (?:local|free) variable|referenced before assignment",
+    r"cannot unpack non-iterable|(?:not enough|too many) values to unpack",
+    r"maximum recursion depth exceeded|changed size during iteration|raised StopIteration",
+    r"Object of type \w+ is not JSON serializable|Unable to serialize unknown type",
+    r"can't (?:compare|subtract) offset-naive and offset-aware",
+    r"(?:max|min)\(\) (?:arg is an empty sequence|iterable argument is empty)",
+    r"expected string or bytes-like object|pop from (?:an )?empty (?:list|set|deque)",
+    # JavaScript
+    r"Cannot (?:read|set) propert(?:y|ies) [^\n]{0,80}of (?:undefined|null)",
+    r"Cannot destructure property|Cannot convert undefined or null to object",
+    r"Cannot use 'in' operator|Cannot access '\w+' before initialization",
+    r"Reduce of empty array with no initial value|Maximum call stack size exceeded",
+    r"Assignment to constant variable|Converting circular structure|how to serialize a BigInt",
+    r"(?:undefined|null) is not an object \(evaluating|Cannot mix BigInt|Cannot create property '",
+    r"\w[.\])][\w$]* is not (?:a function|iterable)|is not iterable \(cannot read property",
+    # Go, Rust, Java and .NET
+    r"runtime error: (?:index out|slice bounds|invalid memory|integer divide|makeslice)",
+    r"interface conversion: |assignment to entry in nil map",
+    r"called `(?:Option|Result)::unwrap\(\)`|index out of bounds: the len|is not a char boundary",
+    r"attempt to \w+ (?:with overflow|by zero)",
+    r"\b(?:NullPointer|NullReference|\w*IndexOutOf\w+|ClassCast|Arithmetic|DivideByZero)Exception",
+    r"Index -?\d+ out of bounds for length|Cannot invoke \"[^\"]+\" because",
+    r"Object reference not set to an instance|Sequence contains no elements",
+)
+# What a library says of its input. An author who catches one may well quote it, so it counts only
+# where it is all that the error says.
+_COMPLAINTS = (
+    # Python
+    r"(?:float |complex )?(?:floor )?division(?: or modulo)? by zero$|float (?:modulo|divmod)",
+    r"integer (?:division or )?modulo by zero$|0(?:\.0)? cannot be raised to a negative",
+    r"math (?:domain|range) error$|\(34, '|expected a (?:nonnegative|positive) input",
+    r"(?:bytearray |array )?index out of range$|index -?\d+ is out of bounds for axis",
+    r"invalid literal for int\(\)|could not convert string to float: |Exceeds the limit \(\d+",
+    r"cannot convert float \w+ to integer|(?:Python )?int too (?:large|big) to convert",
+    r"integer division result too large|cannot fit 'int' into|signed integer is (?:greater|less)",
+    r"day is out of range for month$|day \d+ must be in range 1\.\.\d\d for month",
+    r"(?:month|hour|minute|second) must be in \d\.\.\d\d|year -?\d+ is out of range$",
+    r"year must be in 1\.\.9999|bad month number|date value out of range$|days=-?\d+; must have",
+    r"timestamp out of range for|Invalid isoformat string: |time data '.*' does not match format",
+    r"unconverted data remains: |fromisoformat: argument must be str|Invalid (?:week|weekday): \d",
+    r"'[\w-]+' codec can't (?:en|de)code|string argument should contain only ASCII",
+    r"Incorrect padding$|Invalid base64-encoded string: |non-hexadecimal number found",
+    r"badly formed hexadecimal UUID string$|embedded null (?:byte|character)$",
+    r"(?:Expecting [^\n]{1,50}|Extra data|Unterminated string starting at): line \d+ column \d+",
+    r"(?:nothing to repeat|multiple repeat|missing \)|unterminated \w+).{0,40} at position \d",
+    r"(?:unbalanced parenthesis|bad (?:escape|character)|unknown extension).{0,40} at position \d",
+    r"range\(\) arg 3 must not be zero|slice step cannot be zero|empty separator$",
+    r"substring not found$|\S+ is not in (?:list|deque)$|\w+\.(?:remove|index)\(x\): x not in",
+    r"'?popitem\(\): dictionary is empty|reduce\(\) of empty|zip\(\) argument \d+ is",
+    r"\w+ requires at least (?:one|two) data points?$|no (?:median|mode) for empty data$",
+    r"Cannot choose from an empty sequence$|Sample larger than population|empty range (?:for|in) r",
+    r"(?:ord|chr|factorial|isqrt)\(\) |negative shift count$|invalid width -?\d+ \(must",
+    r"\[<class 'decimal\.|bytes? must be in range\(0, 256\)|no such name$|Replacement index \d",
+    r"Single '[{}]' encountered in format|not (?:all|enough) arguments (?:converted|for format)",
+    r"(?:UNIQUE|NOT NULL|FOREIGN KEY|CHECK) constraint failed|Error binding parameter \d",
+    r"'?No time zone found with key |ZoneInfo keys m|'[^'\n]*' is not a valid [A-Z]\w+$",
+    # JavaScript
+    r"Invalid (?:time value|(?:typed )?array length|string length)$|Invalid count value: ",
+    r"Invalid code point |URI malformed$|Invalid regular expression: /|Invalid URL$",
+    r"to(?:Fixed|Precision|String|Exponential)\(\) [\w ]*argument must be",
+    r"\w+ value is out of range\.$",
+    r"Unexpected (?:token .*JSON|end of JSON input|non-whitespace)|.* in JSON at position \d",
+    r"\"[^\n]*\" is not valid JSON$|Cannot convert \S* to a BigInt|The number \S+ cannot be conv",
+    r"[\w$]+ is not (?:a function|iterable|a constructor)$|Invalid character$",
+    r"Invalid (?:time zone specified|currency code|language tag) ?: |Incorrect locale information",
+    r"The (?:\"\w+\"|first) argument must be of type|The value of \"\w+\" is out of range",
+    # Go and Java
+    r"strconv\.\w+: parsing |/ by zero$|For input string: \"",
+)
+_FAULT = re.compile("|".join(_FAULTS))
+_COMPLAINT = re.compile("|".join(_COMPLAINTS))
+# What a catch-all puts before an exception's own words.
+_CATCH_ALL = re.compile(
+    r"(?:(?:MCP error -?\d+|Error (?:calling|executing) tool \S+?|[\w.]*(?:Error|Exception)"
+    r"|(?i:(?:an? )?(?:unexpected|internal|unhandled|unknown|server|tool|execution| )*"
+    r"(?:error|exception|failed|failure)(?: occurred)?)):(?:\s+|$))*"
+)
+_NAMED = re.compile(r"\b(?:ZeroDivision|Attribute|Overflow|UnboundLocal|Reference)Error[:(]")
+# The text of a KeyError is the key's repr, and nothing else.
+_BARE_KEY = re.compile(
+    r"(['\"])(?P<key>.*)\1|-?[\d.]+|None|True|False|\(.*,.*\)|<[\w.]+: .*>"
+    r"|(?:datetime\.\w+|UUID)\(.*\)"
+)
+
+
+def own_words(text: str) -> str:
+    """An error without what SDKs and catch-all handlers put before it."""
+    text = text[:5000].strip()
+    lead = _CATCH_ALL.match(text)
+    return text[lead.end() if lead else 0 :]
+
+
+def is_fault(text: str) -> bool:
+    return _FAULT.search(text[:5000]) is not None
+
+
+def is_bare_exception(text: str, sent: Iterable[str]) -> bool:
+    """Whether the text is a library's complaint or a missing key, with nothing of the author's."""
+    words = own_words(text)
+    if _COMPLAINT.match(words) or _NAMED.search(text[:100]):
+        return True
+    bare = _BARE_KEY.fullmatch(words)
+    key = bare and (bare["key"] or "").strip().casefold()
+    # `raise KeyError("no such user")` is quoted too, but it is a sentence.
+    return bool(bare) and (not key or " " not in key or any(key in it.casefold() for it in sent))
+
+
+def gist(text: str, sent: Iterable[str] = ()) -> str:
+    """An error without the parts that vary with the arguments."""
+    words, echoes = own_words(text).partition("\n")[0][:300], " ".join(sent).casefold()
+    if _BARE_KEY.fullmatch(words):
+        return "KeyError"
+    # V8 names the property that was read, which tells two places apart.
+    reading = re.search(r"\(reading '([A-Za-z]\w+)'\)", words)
+    kept = reading[1] if reading and reading[1].casefold() not in echoes else ""
+    plain = re.sub(r"(?<!\w)(['\"`]).*\1|\S*\d\S*|\bcharacters?\b", "", words)
+    return " ".join(plain.partition(": ")[0].split()[:6]) + kept

@@ -1,0 +1,86 @@
+"""One allowed tool, and what has been learnt of it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import count
+from typing import Any
+
+from mcpjig._client.gate import is_read_only
+from mcpjig._fuzz.limits import Limits
+from mcpjig._fuzz.steps import Case, Outcome, Step, case_of
+from mcpjig._protocol.jsonrpc import Object, object_at
+from mcpjig._schema.boundaries import Edges
+from mcpjig._schema.guide import Guide
+from mcpjig._schema.places import ABSENT, at, leaves, put
+from mcpjig._schema.strings import kind_of, words_in
+from mcpjig._schema.validation import Schema
+from mcpjig._schema.walking import Path
+
+# Names only order the work. What may be called is for the gate alone to say.
+_READS = {"get", "list", "read", "search", "find", "show", "count", "describe", "stats", "view"}
+_MAKES = {"create", "add", "new", "open", "start", "put", "set", "register", "insert", "save"}
+_MAKES |= {"store", "write", "push", "enqueue", "book", "reserve", "begin", "place", "schedule"}
+_REMOVES = {"delete", "remove", "clear", "drop", "purge", "reset", "destroy", "rm", "erase", "pop"}
+_REMOVES |= {"close", "cancel", "archive", "dequeue", "wipe"}
+
+
+class Subject:
+    def __init__(self, tool: Object) -> None:
+        self.tool = tool
+        self.name: str = tool["name"]
+        self.guide = Guide(tool.get("inputSchema"))
+        output = Schema(tool["outputSchema"]) if tool.get("outputSchema") else None
+        self.output = output if output and output.usable else None
+        self.hints: dict[str, list[Any]] = {}
+        """Strings that descriptions, errors and other tools' results suggest, by argument."""
+        self.edges = Edges(self.guide, lambda name: self.hints.get(name, ()))
+        self.limits = Limits()
+        self.base: Case = (Step(self.name, self.guide.arguments() or {}, self.name),)
+        """The call that the others are variations of, after those that prepare for it."""
+        self.proof: Sequence[Outcome] = ()
+        """The outcomes of `base`, once it has worked."""
+        self.unique: Path = ()
+        """The argument that must be new in each call, if the tool refuses a repeated one."""
+        self.calls: Counter[str] = Counter()
+        """By phase."""
+        self.endings: Counter[str] = Counter()
+        self.refusals: set[str] = set()
+        """The gist of each error that a valid call got."""
+        self.fastest = float("inf")
+        self.slowest = 0.0
+        self._serials = count(4)
+
+        verb, hints = words_in(self.name)[:2], object_at(tool, "annotations")
+        self.reads = is_read_only(tool) or ("readOnlyHint" not in hints and bool(_READS & {*verb}))
+        self.removes = not self.reads and bool(_REMOVES & {*words_in(self.name)})
+        self.makes = not (self.reads or self.removes) and bool(_MAKES & {*verb})
+        self.changes = self.makes or self.removes or hints.get("readOnlyHint") is False
+        self.is_idempotent = hints.get("idempotentHint") is True and not is_read_only(tool)
+
+    @property
+    def usual(self) -> Object:
+        return self.base[-1].arguments
+
+    def adopt(self, outcomes: Sequence[Outcome]) -> None:
+        self.base, self.proof = case_of(outcomes), outcomes
+
+    def permits(self, step: Step) -> bool:
+        if not self.limits.permit(step.arguments, self.usual, gradually=not step.wrong):
+            return False
+        # An empty path is the working directory.
+        blank = (p for p, it in leaves(step.arguments) if isinstance(it, str) and not it.strip())
+        return not (self.removes and any(self.is_path(step.arguments, path) for path in blank))
+
+    def is_path(self, arguments: Object, path: Path) -> bool:
+        return kind_of(self.guide.shape_at(arguments, path), self.guide.name_at(path)) == "path"
+
+    def renewed(self, step: Step, path: Path | None = None) -> Step:
+        """With a value that was not used yet in place of the usual one, which has been."""
+        path = path or self.unique
+        if not path or at(step.arguments, path) != at(self.usual, path):
+            return step
+        schemas, name = self.guide.schemas_at(self.usual, path), self.guide.name_at(path)
+        value = self.guide.example(schemas, name, variant=next(self._serials))
+        if value is ABSENT:
+            return step
+        return step.with_arguments(put(step.arguments, path, value), step.wrong)

@@ -1,0 +1,65 @@
+"""The rules of `check` that can judge one call by itself, applied to each."""
+
+from collections.abc import Iterator
+
+from mcpjig._fuzz.rules import Fault
+from mcpjig._protocol.revisions import Revision
+from mcpjig._rules.judging import TRAFFIC_RULES, judge
+from mcpjig._rules.selection import Selection
+from mcpjig._rules.traffic import Traffic
+from mcpjig._schema.validation import Schema
+from mcpjig._transcript.events import Event, Stderr
+from mcpjig._transcript.recorder import E, Recorder
+
+# Those that a tool's own code can break, depending on its arguments.
+_IDS = """
+    jsonrpc/invalid-json jsonrpc/not-utf8 jsonrpc/duplicate-key jsonrpc/envelope jsonrpc/wrong-id
+    stdio/stdout-noise stdio/multi-line-message tools/result-shape tools/output-schema
+    tools/error-output-schema content/invalid-base64 content/image-type-mismatch
+    progress/not-increasing message/params-shape errors/stack-trace
+""".split()  # noqa: SIM905
+WIRE_RULES = tuple(rule for rule in TRAFFIC_RULES if rule.id in _IDS)
+_MOST_EVENTS = 5_000
+
+
+class LatestCall(Recorder):
+    """Shows only the events since `forget`, so that judging a call costs the same all run long."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._events: list[Event] = []
+
+    def __iter__(self) -> Iterator[Event]:
+        return iter(self._events)
+
+    @property
+    def dropped(self) -> int:
+        return self.count - len(self._events)
+
+    def add(self, event: E, size: int = 0) -> E:
+        if len(self._events) < _MOST_EVENTS:
+            self._events.append(event)
+        return super().add(event, size)
+
+    def forget(self) -> None:
+        self._events = []
+
+    def latest_stderr(self) -> str:
+        data = b"".join(event.data for event in self._events if isinstance(event, Stderr))
+        return data[-100_000:].decode(errors="replace")
+
+
+class _OneCall(Traffic):
+    """The listing is long forgotten, so the tool's output schema is given."""
+
+    def __init__(self, recorder: Recorder, revision: Revision, schema: Schema | None) -> None:
+        super().__init__(recorder, revision)
+        self._schema = schema
+
+    def output_schema(self, tool: str, number: int) -> Schema | None:
+        return self._schema
+
+
+def wire_faults(recorder: Recorder, revision: Revision, schema: Schema | None) -> list[Fault]:
+    judged = judge(_OneCall(recorder, revision, schema), WIRE_RULES, Selection())
+    return [Fault(rule, seen[0].problem, seen[0].problem.message) for rule, seen in judged if seen]
