@@ -29,7 +29,8 @@ class Challenge:
 
 def text_of(headers: Mapping[str, str]) -> str:
     """The header may come more than once."""
-    return ", ".join(value for name, value in headers.items() if name.lower() == HEADER.lower())
+    text = ", ".join(value for name, value in headers.items() if name.lower() == HEADER.lower())
+    return text.encode(errors="replace").decode()
 
 
 def challenge_in(headers: Mapping[str, str]) -> Challenge:

@@ -160,12 +160,8 @@ class Signer:
             if not latest.is_renewable:
                 self.grant = latest
                 return False
-            spending = asyncio.ensure_future(self._spend(latest))
-            try:
-                return await asyncio.shield(spending)
-            finally:
-                # To hang up now would lose the only refresh token that still works.
-                await asyncio.gather(asyncio.shield(spending), return_exceptions=True)
+            # To hang up now would lose the only refresh token that still works.
+            return await _to_the_end(asyncio.ensure_future(self._spend(latest)))
 
     async def _spend(self, grant: Grant) -> bool:
         from mcpjig._auth import tokens
@@ -221,3 +217,13 @@ class Signer:
 
     def _how_to_sign_in(self, scopes: tuple[str, ...] = ()) -> str:
         return f"Sign in with: {login_command(self.server, self._auth.profile, scopes)}"
+
+
+async def _to_the_end(work: asyncio.Future[bool]) -> bool:
+    """A cancellation, or several, takes effect only when the work is done."""
+    try:
+        return await asyncio.shield(work)
+    finally:
+        while not work.done():
+            with contextlib.suppress(asyncio.CancelledError):
+                await asyncio.wait([work])

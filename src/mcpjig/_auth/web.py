@@ -1,7 +1,10 @@
 """The requests of a sign-in. They go only where it is safe to, and into no transcript."""
 
+import codecs
+import json
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from urllib.parse import urljoin
 
 from mcpjig._auth import addresses
@@ -33,10 +36,12 @@ class Page:
     headers: Mapping[str, str] = field(repr=False)
     body: bytes = field(repr=False)
 
-    @property
+    @cached_property
     def json(self) -> Object:
-        """Empty unless the body is a JSON object."""
-        return object_at(decode(self.body).value)
+        """Empty unless the body is a JSON object. Text that is not Unicode is mended."""
+        value = object_at(decode(self.body.removeprefix(codecs.BOM_UTF8)).value)
+        mended: Object = json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+        return mended
 
     @property
     def location(self) -> str | None:

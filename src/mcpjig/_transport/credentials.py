@@ -85,8 +85,8 @@ def advice_on(reply: Reply, url: str) -> str:
     if reply.status not in (401, 403):
         return ""
     challenge = challenge_in(reply.headers)
-    why = challenge.description.encode(errors="replace")
-    said = f' It says "{excerpt(why)}".' if why not in reply.raw else ""
+    why = challenge.description
+    said = "" if why.encode() in reply.raw else f' It says "{excerpt(why)}".'
     if reply.sign_in_problem:
         return f"{said}\n{reply.sign_in_problem}".replace("\n", "\n  ")
     advice = f"{said} Give a valid token (Http's token, or --token-env)"

@@ -1,6 +1,7 @@
 """Reaching an HTTP server: TLS, proxies, and plain words for what goes wrong."""
 
 import asyncio
+import contextlib
 import os
 import ssl
 import urllib.request
@@ -33,7 +34,8 @@ class _Connector(aiohttp.TCPConnector):
     async def connect(self, *args: Any, **kwargs: Any) -> aiohttp.connector.Connection:
         connection = await super().connect(*args, **kwargs)
         if connection.transport and connection.transport.get_extra_info("sslcontext"):
-            self._used.add(connection.transport)
+            with contextlib.suppress(TypeError):  # uvloop's has no weak references, and no leak.
+                self._used.add(connection.transport)
         return connection
 
     async def close(self, **options: Any) -> None:

@@ -1,0 +1,126 @@
+import contextlib
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from mcpjig import Http, MockServer, OAuth, SyncClient, TransportError, UsageError
+
+SAMPLE = Path(__file__).with_name("format-1.json").read_text(encoding="utf-8")
+WORKER = """
+import sys
+from mcpjig import Http, OAuth, SyncClient
+
+with SyncClient(Http(sys.argv[1], auth=OAuth(flow="stored", profile="test"))) as client:
+    print("ready", flush=True)
+    for _ in sys.stdin:
+        print(client.call_tool("look").text, flush=True)
+"""
+
+
+def connect(url, profile="test", flow="stored"):
+    with SyncClient(Http(url, auth=OAuth(flow=flow, profile=profile))) as client:
+        return str(client.transcript)
+
+
+def put(store, text, mode=0o600):
+    store.mkdir()
+    (path := store / "test.json").write_text(text, encoding="utf-8")
+    path.chmod(mode)
+    return path
+
+
+def test_eight_processes_share_one_rotating_refresh_token(issuer, mock):
+    """The issuer ends the whole sign-in if a refresh token is ever used twice."""
+    connect(mock.url, flow="headless")
+    command, rounds = [sys.executable, "-c", WORKER, mock.url], 10
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
+    with contextlib.ExitStack() as stack:
+        workers = [stack.enter_context(subprocess.Popen(command, **pipes)) for _ in range(8)]
+        assert [worker.stdout.readline() for worker in workers] == ["ready\n"] * 8
+        for _ in range(rounds):
+            issuer.revoke()
+            for worker in workers:
+                worker.stdin.write("go\n")
+            assert [worker.stdout.readline() for worker in workers] == ["Two notes.\n"] * 8
+    assert [it.grant_type for it in issuer.issued[1:]] == ["refresh_token"] * rounds
+    assert issuer.refusals == []
+
+
+def test_a_stored_token_is_sent_at_once(mock):
+    connect(mock.url, flow="headless")
+    assert "HTTP 401" not in connect(f"{mock.url}/?team=a")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="POSIX permissions")
+def test_the_store_is_private(mock, store):
+    connect(mock.url, flow="headless")
+    assert {path.stat().st_mode & 0o077 for path in [store, *store.iterdir()]} == {0}
+    (store / "test.json").chmod(0o644)
+    with pytest.raises(UsageError, match="chmod 600"):
+        connect(mock.url)
+
+
+def test_without_a_profile_nothing_is_written(mock, store):
+    connect(mock.url, profile=None, flow="headless")
+    assert not store.exists()
+
+
+def test_profiles_and_servers_stay_apart(issuer, mock, store):
+    connect(mock.url, flow="headless")
+    with pytest.raises(TransportError, match=f"mcpjig login --profile prod {mock.url}"):
+        connect(mock.url, profile="prod")
+    with MockServer() as other:
+        connect(other.url)
+        assert "authorization" not in other.requests[0].headers
+        issuer.protect(other)
+        with pytest.raises(TransportError, match="no stored sign-in"):
+            connect(other.url)
+        connect(other.url, flow="headless")
+        stored = json.loads((store / "test.json").read_text())["grants"]
+        keys = [(grant["issuer"], grant["resource"]) for grant in stored]
+        assert keys == [(issuer.issuer, mock.url), (issuer.issuer, other.url)]
+
+
+def test_a_stored_sign_in_that_falls_short_says_what_to_run(issuer, mock):
+    connect(mock.url, flow="headless")
+    with SyncClient(Http(mock.url, auth=OAuth(flow="stored", profile="test"))) as client:
+        with pytest.raises(TransportError, match="login --profile test --scope 'read write' http"):
+            client.call_tool("erase")
+        issuer.revoke(refresh_tokens=True)
+        with pytest.raises(TransportError, match="login --profile test --scope read http"):
+            client.ping()
+    assert len(issuer.issued) == 1
+
+
+async def test_the_first_format_is_read(scripted, store):
+    put(store, SAMPLE.replace("ORIGIN", scripted.origin))
+    async with scripted.connect(flow="stored", profile="test"):
+        assert scripted.requests("/token")[0]["refresh_token"] == "sample-refresh"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "says"),
+    [
+        ('"format": 1', '"format": 2', "needs a newer mcpjig"),
+        ('"sample-access"', "7", "access_token is missing or of the wrong type"),
+        ('"sample-access"', '"sample-access\\n"', "malformed"),
+        ('"none"', '"magic"', "method is unknown"),
+        ("1.5", '"soon"', "no number"),
+        ("]\n}", "", "damaged"),
+    ],
+)
+def test_a_bad_file_is_refused_and_left_alone(mock, store, old, new, says):
+    path = put(store, text := SAMPLE.replace("ORIGIN", "http://127.0.0.1").replace(old, new))
+    with pytest.raises(UsageError, match=says) as refused:
+        connect(mock.url, flow="headless")
+    assert "sample-" not in str(refused.value)
+    assert path.read_text(encoding="utf-8") == text
+
+
+def test_a_store_that_cannot_be_written(mock, store):
+    store.write_text("")
+    with pytest.raises(TransportError, match="MCPJIG_TOKEN_STORE names another folder"):
+        connect(mock.url, flow="headless")
