@@ -6,6 +6,7 @@ call has a masked argument; in those with repeats, every call is the same and ha
 """
 
 import asyncio
+import gc
 import itertools
 import sys
 import tempfile
@@ -26,6 +27,7 @@ async def microseconds_a_call(cassette, calls):
     with cassette:
         async with Client(cassette) as client:
             await client.list_tools()
+            gc.collect()  # So that the collection that loading has made due is not counted here.
             began = time.process_time()
             for arguments in calls:
                 await client.call_tool("next", arguments)

@@ -18,6 +18,7 @@ def jig_target():
 
 def test_the_examples_record_and_replay(project):  # noqa: F811
     project.tests("\n".join([SERVER, *re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)]))
+    project.write("pytest.ini", "[pytest]\nasyncio_default_fixture_loop_scope = function")
     for flags in (["--jig-record=once", "--jig-snapshot-update"], []):
         run = project.run("--asyncio-mode=auto", *flags, plugins=["pytest_asyncio.plugin"])
         assert list(run.outcomes.values()) == ["PASSED"] * 2, run

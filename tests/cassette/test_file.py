@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from mock.ways import MCPJIG, SIMPLEST, listening, run
+from mock.wire import lines, stateless
 
 from cassette.shop import make_shop, record, texts, visit
 from cassette.test_round_trip import EXPECTED
@@ -203,3 +204,18 @@ async def test_staleness(shop, path):
         AssertionError, match=r"needs recording again: it was made with mcp 1\.0\.0"
     ):
         Cassette(path).assert_fresh()
+
+
+async def test_the_file_is_finished_before_a_slow_server_has_stopped(shop, path):
+    await record(path, shop, "fail")
+    lingering = ["sh", "-c", '"$@"; echo stopping >&2; sleep 30', "-", *shop.command]
+    command = [*MCPJIG, "record", "--cassette", path, "--", *lingering]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(command, **pipes) as recorder:
+        recorder.stdin.write(lines(stateless("tools/call", name="count")).encode())
+        recorder.stdin.flush()
+        recorder.stdout.readline()
+        recorder.stdin.close()
+        assert recorder.stderr.readline() == b"stopping\n"
+        assert await texts(Cassette(path), "count") == ["1"]
+        recorder.terminate()

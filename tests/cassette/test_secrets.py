@@ -128,6 +128,7 @@ async def test_what_only_looks_secret_stays(shop, path, monkeypatch):
     schema = {"type": "object", "properties": {"password": field, "api_key": field}}
     arguments = {"max_tokens": 5, "maxTokens": 6, "progressToken": "p-123456", "key": "user:123456"}
     arguments |= {"page_token": "CiAKGjBp", "nextToken": "CiAKGjBq", "has_password": True}
+    arguments |= {"PWD": "/srv/shop"}
     arguments |= {
         "schema": schema,
         "text": "a task-management-application-for-teams",

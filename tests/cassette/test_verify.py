@@ -8,7 +8,7 @@ from operator import attrgetter
 import pytest
 from mock.ways import LATEST_HANDSHAKE, run
 
-from cassette.shop import asking, make_shop, record, visit
+from cassette.shop import asking, make_shop, record, texts, visit
 from mcpjig import Cassette, Fault, MockServer, Stdio
 
 ADD = ("add", {"a": 2, "b": 3})
@@ -169,3 +169,18 @@ def test_the_verb(path):
         )
     (finding,) = json.loads(changed.stdout)["findings"]
     assert (changed.returncode, finding["witness"]) == (1, {"q": "x"})
+
+
+def test_the_recorded_roots_are_given(path):
+    server = server_that(ask={"where": "roots"}, text="{{answers.where.roots[0].uri}}")
+    asyncio.run(
+        texts(
+            Cassette(path, server, record="all"),
+            "get",
+            roots=["file:///srv"],
+            revision=LATEST_HANDSHAKE,
+        )
+    )
+    assert json.loads(path.read_text())["client"]["roots"] == [{"uri": "file:///srv"}]
+    assert Cassette(path).verify(server, allow="get").passed
+    assert asyncio.run(texts(Cassette(path), "get")) == ["file:///srv"]

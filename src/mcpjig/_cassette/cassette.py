@@ -21,11 +21,9 @@ from mcpjig._errors import UsageError
 from mcpjig._protocol.quoting import counted
 from mcpjig._report.model import Level, Report
 from mcpjig._serve.endpoint import Endpoint
-from mcpjig._serve.exchange import Exchange
 from mcpjig._serve.faults import Fault
 from mcpjig._serve.injection import Faults
 from mcpjig._serve.journal import Journal, ReceivedCall, history
-from mcpjig._serve.peer import Conversation
 from mcpjig._serve.proxy import hosting
 from mcpjig._serve.trajectories import Comparison, Made, Step, departure
 from mcpjig._transport.targets import Hosted, as_target
@@ -73,15 +71,11 @@ class Cassette(Endpoint):
             on_problem=self.problems.append,
         )
         self._journal = Journal()
-        self._entered = False
         self._hosting = contextlib.ExitStack()
         self._taping: Taping | None = None
-        self._ending = ""
         if taping.records(record, self.path):
             self._taping = self._start_taping(target, record, allow)
             self._player, service = self._taping.player, self._taping.service
-            converse = service.converse
-            service = replace(service, converse=lambda it: _Ending(converse(it), self._client_left))
         else:
             self._player = Player(self._load(), self._settings)
             service = self._player.service
@@ -91,7 +85,8 @@ class Cassette(Endpoint):
         return f"Cassette({os.fspath(self.path)!r})"
 
     def __enter__(self) -> Self:
-        self._entered = True
+        if self._taping:
+            self._taping.ends_with_each_client = False  # The end of the block says how it went.
         return self
 
     def __exit__(self, *exc_info: Any) -> None:
@@ -256,37 +251,14 @@ class Cassette(Endpoint):
                 self._hosting = stack.pop_all()
         return started
 
-    def _client_left(self) -> None:
-        """Outside a `with` block, nothing else says that a recording has ended."""
-        if self._taping and not self._entered:
-            self._taping.finish()
-
     def _finish(self, *, failed: bool) -> None:
         with self._hosting:
             super().close()
-        self._entered = False
         if self._taping:
-            self._ending = self._taping.finish(failed=failed)
+            self._taping.finish(failed=failed)
 
     def _about_misses(self) -> str:
         return _itemised(f"{self!r} saw", "unrecorded request", self.misses)
-
-
-class _Ending:
-    """A conversation that tells of its end."""
-
-    def __init__(self, inner: Conversation, on_end: Callable[[], None]) -> None:
-        self._inner = inner
-        self._on_end = on_end
-
-    def receive(self, exchange: Exchange) -> None:
-        self._inner.receive(exchange)
-
-    async def close(self) -> None:
-        try:
-            await self._inner.close()
-        finally:
-            self._on_end()
 
 
 def _itemised(opening: str, noun: str, items: list[str]) -> str:

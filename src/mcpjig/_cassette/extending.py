@@ -4,10 +4,9 @@ import asyncio
 
 from mcpjig._cassette.capture import TapedRecorder
 from mcpjig._cassette.live import Live
-from mcpjig._cassette.recorder import Allow, refusal_of
+from mcpjig._cassette.recorder import Line
 from mcpjig._cassette.recording import CALL, bare_params
 from mcpjig._cassette.replay import Playback, Replay
-from mcpjig._cassette.tape import Tape
 from mcpjig._errors import Error, RpcError, ToolError
 from mcpjig._protocol import meta
 from mcpjig._protocol.jsonrpc import INTERNAL_ERROR, INVALID_REQUEST, Object, object_at
@@ -15,7 +14,6 @@ from mcpjig._serve.dialogue import Dialogue
 from mcpjig._serve.exchange import Exchange
 from mcpjig._serve.peer import Peer
 from mcpjig._serve.request import Request
-from mcpjig._serve.upstream import Server
 
 # The client has a deadline of its own, and cancels when that has passed.
 _TIMEOUT = 600.0
@@ -24,12 +22,9 @@ _TIMEOUT = 600.0
 class ExtendingConversation:
     """The server is reached on the first miss, so a run without one does not need it."""
 
-    def __init__(
-        self, server: Server, tape: Tape, peer: Peer, allow: Allow | None, replay: Replay
-    ) -> None:
-        self._server = server
-        self._tape = tape
-        self._allow = allow
+    def __init__(self, line: Line, peer: Peer, replay: Replay) -> None:
+        self._line = line
+        self._tape = line.tape
         self._dialogue = Dialogue(Playback(replay, self._go_live), peer)
         self._live: Live | None = None
         self._opening = asyncio.Lock()
@@ -42,12 +37,13 @@ class ExtendingConversation:
         try:
             await self._dialogue.close()
         finally:
+            self._line.on_leaving()
             if self._live:
                 await self._live.close()
 
     async def _go_live(self, request: Request) -> Object:
         name = request.params.get("name")
-        if request.method == CALL and (refusal := refusal_of(name, self._tape, self._allow)):
+        if request.method == CALL and (refusal := self._line.refusal_of(name)):
             raise ToolError(refusal)
 
         async def answer(method: str, params: Object) -> Object:
@@ -64,15 +60,18 @@ class ExtendingConversation:
         except (RpcError, ToolError):
             raise
         except Error as error:
-            self._server.failed = True
-            self._server.on_problem(str(error))
+            self._line.server.failed = True
+            self._line.server.on_problem(str(error))
             raise RpcError(INTERNAL_ERROR, str(error)) from None
 
     async def _connected(self, request: Request) -> Live:
         async with self._opening:
             if self._live is None:
                 assert self._tape.recording
-                live, revision = Live(self._server.target, _TIMEOUT), self._tape.recording.revision
+                live, revision = (
+                    Live(self._line.server.target, _TIMEOUT),
+                    self._tape.recording.revision,
+                )
                 await live.open(revision, request.capabilities, lambda: TapedRecorder(self._tape))
                 self._live = live
             return self._live

@@ -156,6 +156,8 @@ class Observer:
         if is_id(response.get("id")) and (found := self._questions.pop(response["id"], None)):
             (number, step), candidates = found
             question = _question(step["ask"][0], response.get("result"))
+            if roots := objects_at(question, "answer", "roots"):
+                self._tape.take_roots(roots)
             waiting = [call for call in candidates if call in self._running]
             if waiting:
                 self._unclaimed.append(((number, {"ask": [question]}), waiting))

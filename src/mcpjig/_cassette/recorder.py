@@ -6,6 +6,7 @@ It asks on the client's own connection, since a second process may not be able t
 import asyncio
 import itertools
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from mcpjig._cassette.observer import OPENINGS
 from mcpjig._cassette.recording import CALL, tool_of
@@ -32,19 +33,29 @@ _MAX_SURVEYS_IN_A_ROW = 3
 _INTRODUCTION = (meta.PROTOCOL_VERSION, meta.CLIENT_CAPABILITIES, meta.CLIENT_INFO)
 
 
-def refusal_of(name: object, tape: Tape, allow: Allow | None) -> str | None:
-    """Why a tool is not to be called. One that is not listed cannot be judged."""
-    if allow is None or ((tool := tape.tool(str(name))) and allow(tool)):
-        return None
-    return f"The tool {brief(name)} was not called: this test does not allow it."
+@dataclass(frozen=True)
+class Line:
+    """The way from any client to the real server and the tape."""
+
+    server: Server
+    tape: Tape
+    allow: Allow | None
+    on_leaving: Callable[[], None]
+    """Called before the server is stopped, since a host may not wait as long as that takes."""
+
+    def refusal_of(self, name: object) -> str | None:
+        """Why a tool is not to be called. One that is not listed cannot be judged."""
+        if self.allow is None or ((tool := self.tape.tool(str(name))) and self.allow(tool)):
+            return None
+        return f"The tool {brief(name)} was not called: this test does not allow it."
 
 
 class RecordingConversation:
-    def __init__(self, server: Server, tape: Tape, peer: Peer, allow: Allow | None) -> None:
-        self._upstreams = Upstreams(server, peer)
-        self._tape = tape
+    def __init__(self, line: Line, peer: Peer) -> None:
+        self._upstreams = Upstreams(line.server, peer)
+        self._line = line
+        self._tape = line.tape
         self._peer = peer
-        self._allow = allow
         self._ids = (f"mcpjig-{number}" for number in itertools.count(1))
         self._latest: Exchange | None = None
         """The client's latest request, which shows how ours must look."""
@@ -77,6 +88,7 @@ class RecordingConversation:
             self._held = None
             if self._survey:
                 self._survey.cancel()
+            self._line.on_leaving()
             await self._upstreams.close()
 
     def _note_version(self, response: bytes) -> None:
@@ -90,7 +102,7 @@ class RecordingConversation:
                 self._tape.doubt(listings.TOOLS)
 
     def _forward(self, exchange: Exchange) -> None:
-        if self._allow is None or (withheld := self._withheld(exchange, self._allow)) is None:
+        if self._line.allow is None or (withheld := self._withheld(exchange)) is None:
             self._upstreams.receive(exchange)
         elif exchange.id is None:
             exchange.fail(jsonrpc.INVALID_REQUEST, withheld, status=400)
@@ -98,12 +110,12 @@ class RecordingConversation:
             is_complete = {"resultType": "complete"} if manners.is_stateless(exchange) else {}
             exchange.succeed(error_result(withheld) | is_complete)
 
-    def _withheld(self, exchange: Exchange, allow: Allow) -> str | None:
+    def _withheld(self, exchange: Exchange) -> str | None:
         if exchange.flaws:
             return f"The message is withheld, since {exchange.flaws[0].detail}."
         for part in parts_of(exchange.message):
             name = dig(part, "params", "name")
-            if dig(part, "method") == CALL and (refusal := refusal_of(name, self._tape, allow)):
+            if dig(part, "method") == CALL and (refusal := self._line.refusal_of(name)):
                 return refusal
         return None
 

@@ -51,6 +51,8 @@ class Recording:
     capabilities: Object = field(default_factory=dict)
     instructions: str | None = None
     client_capabilities: Object = field(default_factory=dict)
+    roots: list[Object] = field(default_factory=list)
+    """The client's, which a server may ask for outside any call."""
     ignore: tuple[str, ...] = ()
     listings: Listings = field(default_factory=dict)
     exchanges: list[Recorded] = field(default_factory=list)

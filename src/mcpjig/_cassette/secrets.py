@@ -31,6 +31,7 @@ _POSITION_NAME = re.compile(
     r"(?:^|_)(?:progress|page|paging|pagination|next|prev|previous|continuation|cursor|sync|resume"
     r"|start|end|stop|first|last|max|min|per)_token$"
 )
+_FOLDER = re.compile(r"/|\w:[\\/]")
 _SCHEMA_MAPS = ("properties", "patternProperties", "$defs", "definitions")
 _SCHEMA_WORDS = {"type", "$ref", "anyOf", "oneOf", "allOf", "enum", "description", "title"}
 # With POSTGRES_PASSWORD=postgres, that word in a name or a definition is still only a word.
@@ -218,6 +219,8 @@ def _holds_a_secret(holder: Object, key: str, within: str) -> bool:
     if key == "value":  # As in [{"name": "Authorization", "value": ...}].
         label = holder.get("name", holder.get("key"))
         return isinstance(label, str) and names_a_secret(label)
+    if key.lower() == "pwd" and _FOLDER.match(str(member)):
+        return False
     is_count = type(member) in (int, float) and key.lower().endswith(("token", "tokens"))
     return names_a_secret(key) and not is_count
 

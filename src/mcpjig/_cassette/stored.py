@@ -76,7 +76,7 @@ def head_of(recording: Recording) -> str:
         "fingerprint": recording.fingerprint,
         "sdks": recording.sdks,
         "server": server,
-        "client": {"capabilities": recording.client_capabilities},
+        "client": {"capabilities": recording.client_capabilities, "roots": recording.roots},
         "ignore": recording.ignore,
         "listings": _in_order(recording.listings),
         "exchanges": [],
@@ -149,7 +149,9 @@ def _recording(root: Node) -> Recording:
     _needed(root, "server", dict)
     _needed(root, "exchanges", list)
     server = root["server"].only(("info", "capabilities", "instructions"))
-    client = root["client"].only(("capabilities",)) if "client" in root else root.holding({})
+    client = (
+        root["client"].only(("capabilities", "roots")) if "client" in root else root.holding({})
+    )
     recording = Recording(
         revision=revision,
         sdks={name: node.as_a(str) for name, node in root.members("sdks")},
@@ -157,6 +159,7 @@ def _recording(root: Node) -> Recording:
         capabilities=_needed(server, "capabilities", dict),
         instructions=server.get("instructions", str),
         client_capabilities=client.get("capabilities", dict) or {},
+        roots=[node.as_a(dict) for node in client.items("roots")],
         ignore=tuple(map(_rule, root.items("ignore"))),
         listings=_listings(root),
         exchanges=[_exchange(node) for node in root.items("exchanges")],

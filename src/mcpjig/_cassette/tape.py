@@ -113,6 +113,12 @@ class Tape:
         with self.lock:
             self.doubted.add(kind)
 
+    def take_roots(self, roots: list[Object]) -> None:
+        with self.lock:
+            if self.recording and not self.recording.roots and self._is_json(roots, "A root"):
+                self.recording.roots = self.scrubber.result(roots)
+                self.on_change(None)
+
     def take_listing(self, kind: Listed, listing: list[Object] | Object) -> None:
         """The whole listing, or the error that came in its place."""
         with self.lock:

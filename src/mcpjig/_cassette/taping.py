@@ -11,7 +11,7 @@ from mcpjig._cassette import stored
 from mcpjig._cassette.extending import ExtendingConversation
 from mcpjig._cassette.observer import Observer
 from mcpjig._cassette.playing import Player, Settings
-from mcpjig._cassette.recorder import Allow, RecordingConversation
+from mcpjig._cassette.recorder import Allow, Line, RecordingConversation
 from mcpjig._cassette.recording import Recording
 from mcpjig._cassette.tape import Tape
 from mcpjig._cassette.writer import Writer
@@ -47,6 +47,10 @@ class Taping:
         allow: Allow | None = None,
         on_stderr: Callable[[bytes], object] = lambda data: None,
     ) -> None:
+        self.ending = ""
+        """What became of the file."""
+        self.ends_with_each_client = True
+        """Whether a client's leaving finishes the file, before the server is stopped."""
         path = self._path = settings.path
         _files.check_writable(path)
         old = _old_recording(path, must_read=mode == "new")
@@ -69,32 +73,38 @@ class Taping:
         service = self.player.service if self.player else proxy(self.server, Faults())
         self.service = replace(service, converse=self._converse, tool=self.tape.tool)
 
-    def finish(self, *, failed: bool = False) -> str:
-        """Says what became of the file. After a failure, the cassette is what it was before."""
-        recording, writer = self.tape.recording, self._writer
+    def finish(self, *, failed: bool = False) -> None:
+        """After a failure, the cassette is what it was before."""
+        with self.tape.lock:
+            if self._writer.pending or not self.ending:
+                self.ending = self._settle(failed)
+
+    def _settle(self, failed: bool) -> str:
+        recording, writer, path = self.tape.recording, self._writer, self._path
         # A host may start a server only to greet it.
         is_empty = not (self.player or self.tape.used) and writer.replaces_a_file
         if is_empty or not recording:
             writer.discard()
-            left = " It is as it was." if has_content(self._path) else ""
-            return f"Nothing was recorded to {self._path}.{left}"
+            return f"Nothing was recorded to {path}.{' It is as it was.' * has_content(path)}"
         if failed or (self.server.failed and writer.replaces_a_file):
             aside = writer.set_aside()
             kept = f" What was recorded is in {aside.name}." if aside else ""
-            return f"{self._path} is as it was, since the recording did not end well.{kept}"
-        size = counted(len(recording.exchanges), "exchange")
-        return (
-            f"Recorded {size} to {self._path}."
-            if writer.commit()
-            else f"{self._path} is unchanged."
-        )
+            return f"{path} is as it was, since the recording did not end well.{kept}"
+        if not writer.commit():
+            return f"{path} is unchanged."
+        return f"Recorded {counted(len(recording.exchanges), 'exchange')} to {path}."
+
+    def _client_left(self) -> None:
+        if self.ends_with_each_client:
+            # The recording stays pending, so its owner's own `finish` meets the error again.
+            with contextlib.suppress(UsageError):
+                self.finish()
 
     def _converse(self, peer: Peer) -> Conversation:
+        line = Line(self.server, self.tape, self._allow, self._client_left)
         if self.player:
-            return ExtendingConversation(
-                self.server, self.tape, peer, self._allow, self.player.replay
-            )
-        return RecordingConversation(self.server, self.tape, peer, self._allow)
+            return ExtendingConversation(line, peer, self.player.replay)
+        return RecordingConversation(line, peer)
 
 
 def _old_recording(path: Path, *, must_read: bool) -> Recording | None:

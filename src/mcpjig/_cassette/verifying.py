@@ -16,7 +16,7 @@ from mcpjig._client.session import checked_timeout
 from mcpjig._errors import Error, RequestTimeout, RpcError, ToolError, TransportError, UsageError
 from mcpjig._protocol import listings, revisions
 from mcpjig._protocol.content import error_result
-from mcpjig._protocol.jsonrpc import INVALID_REQUEST, Object, dig, objects_at
+from mcpjig._protocol.jsonrpc import INVALID_REQUEST, Object, objects_at
 from mcpjig._protocol.lifecycles import server_label
 from mcpjig._protocol.quoting import counted, excerpt, listed
 from mcpjig._report.model import LEVELS, Case, Finding, Level, Report, Status, at_least
@@ -174,9 +174,7 @@ class Verification:
     async def _answer_roots(self, method: str, params: Object) -> Object:
         if method != "roots/list":
             raise RpcError(INVALID_REQUEST, "The cassette has no answer to this")
-        steps = (step for it in self.recording.exchanges for step in it.during)
-        answers = (dig(it, "answer", "roots") for step in steps for it in step.get("ask", ()))
-        return {"roots": next(filter(None, answers), [])}
+        return {"roots": self.recording.roots}
 
     def _with_secrets(self, value: Any) -> tuple[Any, str]:
         """The value with what the user gave for its masks, and the name of one that is lacking."""

@@ -31,13 +31,13 @@ class Writer:
         self._draft = self._partial if path.exists() and path.stat().st_size else path
         self._blocks: dict[Recorded, str] = {}
         self._size = 0
-        self._pending = False
+        self.pending = False
         tape.on_change = self._keep
 
     def commit(self) -> bool:
         """Make the recording the cassette. Says whether the file is different for it."""
         with self._tape.lock:
-            if not self._pending:
+            if not self.pending:
                 return False
             text = self._text()
             assert self._tape.recording
@@ -46,31 +46,31 @@ class Writer:
                 _files.write_text(self._path, text)
                 self._old = None
             self._partial.unlink(missing_ok=True)
-            self._draft, self._size, self._pending = self._partial, 0, False
+            self._draft, self._size, self.pending = self._partial, 0, False
             return changed
 
     def set_aside(self) -> Path | None:
         """Leave the cassette as it was before, if there was one. Gives the recording's file."""
         with self._tape.lock:
-            if not self._pending:
+            if not self.pending:
                 return None
             _files.write_text(self._partial, self._text())
             if self._draft == self._path:
                 self._path.unlink(missing_ok=True)
-            self._draft, self._size, self._pending = self._partial, 0, False
+            self._draft, self._size, self.pending = self._partial, 0, False
             return self._partial
 
     def discard(self) -> None:
-        if self._pending:
+        if self.pending:
             self._draft.unlink(missing_ok=True)
-        self._pending = False
+        self.pending = False
 
     @property
     def replaces_a_file(self) -> bool:
         return self._draft != self._path
 
     def _keep(self, added: Recorded | None) -> None:
-        self._pending = True
+        self.pending = True
         try:
             if added and self._size > APPEND_FROM_BYTES and self._blocks:
                 self._append(added)

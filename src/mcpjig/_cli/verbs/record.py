@@ -57,12 +57,13 @@ def command(
         sdks = staleness.installed_sdks() if staleness.runs_here(target) else {}
         mode: Mode = "new" if new else "all"
         taping = Taping(target, mode, settings, sdks=sdks, on_stderr=serving.pass_on)
+        taping.ends_with_each_client = port is None
         try:
             code = asyncio.run(_serve(taping, port, stdout))
         finally:
-            ending = taping.finish()
+            taping.finish()
             with contextlib.suppress(OSError):  # A host that has left takes stderr with it.
-                output.remark(ending)
+                output.remark(taping.ending)
     sys.exit(output.COULD_NOT_TEST if taping.server.failed else code)
 
 

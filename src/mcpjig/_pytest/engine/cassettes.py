@@ -123,8 +123,8 @@ class CassetteInUse:
 
     def _last_words(self) -> list[str]:
         cassette = self.cassette
-        if cassette.recording:
-            return [plain(cassette._ending)]
+        if cassette._taping:
+            return [plain(cassette._taping.ending)]
         lines = []
         if reasons := list(staleness.against_sdks(cassette._content)):
             lines.append(staleness.needs_recording(cassette.path, reasons))
