@@ -198,7 +198,9 @@ class TestRules:
 
     def test_a_group_is_listed(self, mcpjig):
         assert mcpjig("rules", "progress").stdout.count("progress/") == 3
-        assert "drift/tool-removed (error)" in mcpjig("rules", "drift").stdout
+        assert re.search("drift/tool-removed +error", mcpjig("rules", "drift").stdout)
+        for rule in ("drift/tool-removed", "fuzz/crash", "verify/stale", "eval/regression"):
+            assert "Fix: " in mcpjig("rules", rule).stdout
 
     def test_a_misspelt_id_gets_a_suggestion(self, mcpjig):
         done = mcpjig("rules", "stdio/stdout-nose")

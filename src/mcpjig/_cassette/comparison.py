@@ -7,7 +7,6 @@ from typing import Any
 
 from mcpjig._cassette import rules
 from mcpjig._cassette.recording import Recorded
-from mcpjig._cassette.rules import Rule
 from mcpjig._cassette.secrets import Patterns, compiled
 from mcpjig._cassette.values import (
     Difference,
@@ -21,6 +20,7 @@ from mcpjig._documents.node import shown
 from mcpjig._errors import UsageError
 from mcpjig._protocol.jsonrpc import Object, dig, objects_at
 from mcpjig._protocol.quoting import brief
+from mcpjig._report.rule import Rule
 from mcpjig._transcript.redaction import MASK
 
 _ID_NAME = re.compile(r"(?:^|[_-])(?:id|ID|uuid|handle|cursor|uri|key|token)s?$|[a-z]I[dD]s?$")

@@ -1,19 +1,8 @@
 """What `verify` can find. The ids are permanent, and docs/cassettes.md lists them."""
 
-from dataclasses import dataclass
-
-from mcpjig._report.model import Level
+from mcpjig._report.rule import Rule
 
 _OR_RECORD = "If that is meant, record the cassette again."
-
-
-@dataclass(frozen=True)
-class Rule:
-    id: str
-    level: Level
-    summary: str
-    fix: str
-
 
 TOOL_GONE = Rule(
     "verify/tool-gone",

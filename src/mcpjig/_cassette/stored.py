@@ -1,6 +1,5 @@
 """A recording as a file, and back. Keys may be added only with a new format number."""
 
-import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -15,7 +14,6 @@ from mcpjig._documents.reading import parse_document
 from mcpjig._errors import UsageError
 from mcpjig._protocol import meta, revisions
 from mcpjig._protocol.listings import KINDS
-from mcpjig._protocol.quoting import printable
 from mcpjig._protocol.shape import is_number
 
 FORMAT = 1
@@ -81,7 +79,7 @@ def head_of(recording: Recording) -> str:
         "listings": _in_order(recording.listings),
         "exchanges": [],
     }
-    return readable(head).removesuffix("]\n}")
+    return _files.readable_json(head).removesuffix("]\n}")
 
 
 def block_of(recorded: Recorded) -> str:
@@ -95,18 +93,8 @@ def block_of(recorded: Recorded) -> str:
         "seconds": recorded.seconds,
         "listings": _in_order(recorded.listings) or None,
     }
-    text = readable({key: value for key, value in members.items() if value is not None})
+    text = _files.readable_json({key: value for key, value in members.items() if value is not None})
     return f"\n{text}".replace("\n", "\n    ")
-
-
-def readable(value: object) -> str:
-    """Invisible characters are escaped, so that they show in a review."""
-    text = json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False)
-    return re.sub(r"[^\n -~]", lambda match: _visible(match[0]), text)
-
-
-def _visible(character: str) -> str:
-    return character if printable(character) == character else json.dumps(character)[1:-1]
 
 
 def _in_order(listings: Listings) -> Listings:

@@ -52,7 +52,7 @@ def departure(saved: list[Made], calls: list[Made], compare: str, ignored: Ignor
 def save(path: Path, calls: list[Made]) -> None:
     steps = [{"tool": name, "arguments": canonical(arguments)} for name, arguments in calls]
     document = {"mcpjig": "trajectory", "format": FORMAT, "calls": steps}
-    _files.write_text(path, stored.readable(document) + "\n")
+    _files.write_text(path, _files.readable_json(document) + "\n")
 
 
 def load(path: Path) -> list[Made]:

@@ -8,7 +8,6 @@ from mcpjig._cassette import rules, staleness
 from mcpjig._cassette.comparison import Yardstick
 from mcpjig._cassette.live import Live
 from mcpjig._cassette.recording import Recorded, Recording
-from mcpjig._cassette.rules import Rule
 from mcpjig._cassette.secrets import Scrubber
 from mcpjig._cassette.values import masked_paths, replaced
 from mcpjig._client.gate import Gate, is_read_only
@@ -20,6 +19,7 @@ from mcpjig._protocol.jsonrpc import INVALID_REQUEST, Object, objects_at
 from mcpjig._protocol.lifecycles import server_label
 from mcpjig._protocol.quoting import counted, excerpt, listed
 from mcpjig._report.model import LEVELS, Case, Finding, Level, Report, Status, at_least
+from mcpjig._report.rule import Rule
 from mcpjig._serve.adapting import adapted
 from mcpjig._transport.targets import Target, describe, secrets_of
 
@@ -228,10 +228,7 @@ class Verification:
         if known := self._findings.get((rule.id, subject)):
             self._findings[rule.id, subject] = replace(known, count=known.count + 1)
         else:
-            finding = Finding(
-                rule=rule.id, level=rule.level, subject=subject, message=message, fix=rule.fix
-            )
-            self._findings[rule.id, subject] = replace(finding, **details)
+            self._findings[rule.id, subject] = rule.finding(message, subject=subject, **details)
 
     def _report(self) -> Report:
         if self._withheld:

@@ -1,5 +1,6 @@
 """The `mcpjig` command, and how errors become exit codes."""
 
+import inspect
 import io
 import os
 import signal
@@ -10,13 +11,10 @@ from typing import Any
 import click
 
 from mcpjig._cli.output import BAD_USAGE, COULD_NOT_TEST, FAILED, complain
+from mcpjig._cli.verbs import GROUPS, VERBS
 from mcpjig._errors import Error, RequestTimeout, TransportError, UsageError
+from mcpjig._protocol.quoting import suggestion
 from mcpjig._version import __version__
-
-VERBS = (
-    *("init", "check", "list", "call", "inspect", "login", "snapshot", "diff", "record", "verify"),
-    *("serve", "proxy", "fuzz", "bench", "eval", "rules", "report"),
-)
 
 
 class _Verbs(click.Group):
@@ -25,9 +23,21 @@ class _Verbs(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in VERBS:
-            return None
-        command: click.Command = import_module(f"mcpjig._cli.verbs.{cmd_name}").command
-        return command
+            if ctx.resilient_parsing:
+                return None
+            ctx.fail(f"There is no verb {cmd_name!r}.{suggestion(cmd_name, VERBS)}")
+        if cmd_name not in self.commands:
+            command = import_module(f"mcpjig._cli.verbs.{cmd_name}").command
+            example = f"\b\nExample:\n  mcpjig {VERBS[cmd_name].example}"
+            command.help = f"{inspect.cleandoc(command.help)}\n\n{example}"
+            self.add_command(command)
+        return self.commands[cmd_name]
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        widest = max(map(len, VERBS))
+        for heading, verbs in GROUPS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(widest), it.summary) for name, it in verbs.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -43,11 +53,20 @@ class _Verbs(click.Group):
             sys.exit(COULD_NOT_TEST if unreached else FAILED)
 
 
-@click.group(cls=_Verbs, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    "mcpjig",
+    cls=_Verbs,
+    subcommand_metavar="VERB [ARGS]...",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="""\b
+`mcpjig VERB --help` has each verb's options. For completion in bash (or zsh), add to its rc file:
+  eval "$(_MCPJIG_COMPLETE=bash_source mcpjig)"
+""",
+)
 @click.version_option(__version__, prog_name="mcpjig")
 @click.pass_context
 def main(context: click.Context) -> None:
-    """Test Model Context Protocol servers.
+    """Test Model Context Protocol servers, and the agents that use them.
 
     \b
       mcpjig check -- npx -y my-server

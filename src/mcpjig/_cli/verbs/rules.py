@@ -2,51 +2,66 @@ import textwrap
 
 import click
 
+from mcpjig._cassette import rules as verify
 from mcpjig._check.catalogue import all_rules
 from mcpjig._cli import output
+from mcpjig._drift import rules as drift
+from mcpjig._errors import UsageError
+from mcpjig._evals import rules as evals
+from mcpjig._fuzz import rules as fuzz
+from mcpjig._protocol.quoting import suggestion
 from mcpjig._render.text import clipped
+from mcpjig._report.rule import Rule as PlainRule
 from mcpjig._rules import explain
 from mcpjig._rules.rule import Rule
-from mcpjig._rules.selection import Selection, names
+from mcpjig._rules.selection import names
+
+AnyRule = Rule | PlainRule
+
+
+def every_rule() -> list[AnyRule]:
+    """Those of check, and then those of the other verbs."""
+    return [*all_rules(), *drift.RULES, *verify.RULES, *fuzz.RULES, *evals.RULES]
+
+
+def _complete(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
+    return [rule.id for rule in every_rule() if rule.id.startswith(typed)]
 
 
 @click.command("rules")
-@click.argument("pattern", metavar="[ID]", default="*")
-@click.option("--markdown", is_flag=True, help="Print the rules as a reference page.")
+@click.argument("pattern", metavar="[ID]", default="*", shell_complete=_complete)
+@click.option("--markdown", is_flag=True, help="Print the rules of check as a reference page.")
 def command(pattern: str, markdown: bool) -> None:
-    """List the rules of check, or a group of them, or explain one. Those of diff are `drift`."""
-    if pattern.startswith("drift") and _list_drift_rules(pattern):
-        return
-    Selection(select=(pattern,)).verify(all_rules())
-    rules = [rule for rule in all_rules() if names(pattern, rule.id)]
+    """List every rule, or a group such as `tools` or `drift`, or explain one."""
+    known = all_rules() if markdown else every_rule()
+    rules = [rule for rule in known if names(pattern, rule.id)]
+    if not rules:
+        ids = [rule.id for rule in known]
+        hint = suggestion(pattern, {*ids, *(it.partition("/")[0] for it in ids)})
+        raise UsageError(f"No rule matches {pattern!r}.{hint} `mcpjig rules` lists them.")
     if markdown:
-        click.echo(explain.reference_page(rules), nl=False)
+        click.echo(explain.reference_page(it for it in rules if isinstance(it, Rule)), nl=False)
     elif [rule.id for rule in rules] == [pattern]:
         _explain(rules[0])
     else:
         _list(rules)
 
 
-def _list(rules: list[Rule]) -> None:
+def _list(rules: list[AnyRule]) -> None:
     column = max(len(rule.id) for rule in rules)
     for rule in rules:
         summary = clipped(rule.summary, max(output.width() - column - 11, 40))
         click.echo(f"{click.style(rule.id.ljust(column), bold=True)}  {rule.level:7}  {summary}")
 
 
-def _list_drift_rules(pattern: str) -> bool:
-    from mcpjig._drift.rules import RULES
-
-    rules = [rule for rule in RULES if names(pattern, rule.id)]
-    for rule in rules:
-        click.echo(f"{click.style(rule.id, bold=True)} ({rule.level})\n  {rule.fix}")
-    return bool(rules)
-
-
-def _explain(rule: Rule) -> None:
+def _explain(rule: AnyRule) -> None:
+    if isinstance(rule, Rule):
+        paragraphs, facts = explain.paragraphs(rule), [*explain.facts(rule), ("See", rule.link)]
+    else:
+        paragraphs, facts = [rule.summary, f"Fix: {rule.fix}"], [("Level", rule.level)]
     click.secho(rule.id, bold=True)
-    for paragraph in explain.paragraphs(rule):
+    for paragraph in paragraphs:
         click.echo(f"\n{textwrap.fill(paragraph, output.width(), break_on_hyphens=False)}")
     click.echo()
-    for label, text in [*explain.facts(rule), ("See", rule.link)]:
+    for label, text in facts:
         click.echo(f"{click.style(label.ljust(10), bold=True)}  {text}")
