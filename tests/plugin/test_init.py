@@ -318,12 +318,13 @@ def test_the_workflow_passes_actionlint(workflow_text, tmp_path, monkeypatch):
         ("sub/uv.lock", '[[package]]\nname = "mcp"\nversion = "%"\n', True),
         ("package-lock.json", '"node_modules/@modelcontextprotocol/sdk": {\n"version": "%"', True),
         ("go.mod", "require github.com/mark3labs/mcp-go v%", True),
+        ("mcpjig-snapshot.json", "%", True),
         ("README.md", "mcp %", False),
     ],
 )
-def test_the_workflow_notices_a_new_sdk_version(workflow_text, tmp_path, file, text, changed):
+def test_the_workflow_notices_a_new_sdk_or_snapshot(workflow_text, tmp_path, file, text, changed):
     steps = yaml.safe_load(workflow_text)["jobs"]["test"]["steps"]
-    (script,) = [step["run"] for step in steps if step.get("id") == "sdk"]
+    (script,) = [step["run"] for step in steps if step.get("id") == "changes"]
     output = tmp_path / "output"
     env = os.environ | {"BASE": "HEAD~", "GITHUB_OUTPUT": str(output)}
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from string import Template
 
+from mcpjig._drift.snapshot import DEFAULT_FILE
 from mcpjig._errors import UsageError
 
 
@@ -33,52 +34,55 @@ defaults:
     working-directory: @@folder
 
 jobs:
-  # Unit, contract and drift tests. They get no secrets, so they run for forks too.
+  # Unit, contract, drift and cassette tests, and evals on recorded replies. They get no secrets,
+  # so they run for forks too.
   test:
     runs-on: ubuntu-latest
     timeout-minutes: 20
     outputs:
-      sdk-changed: ${{ steps.sdk.outputs.changed }}
+      needs-live: ${{ steps.changes.outputs.needs-live }}
     steps:
 @@{setup}
-      - name: See if the MCP SDK's version changed
-        id: sdk
+      - name: See if the MCP SDK's version or the snapshot changed
+        id: changes
         env:
           BASE: ${{ github.event.pull_request.base.sha || github.event.before }}
         run: |
           sdk='(^|[^[:alnum:]_.-])((fast|r)?mcp|mcp-go|@?modelcontextprotocol)([^[:alnum:]_-]|$)'
           # A lock file names a package a line or two above its version.
-          pins() {
+          watched() {
             git grep -h -i -E -A 2 "$sdk" "$1" -- ':/*.lock' ':/*-lock.*' || true
             git grep -h -i -E "$sdk" "$1" -- ':/*requirements*.txt' ':/*pyproject.toml' \\
               ':/*package.json' ':/*go.mod' ':/*Cargo.toml' ':/*.csproj' ':/*.gradle*' || true
+            git ls-tree "$1" -- @@snapshot
           }
-          if git cat-file -e "$BASE^{commit}" 2>/dev/null && [ "$(pins "$BASE")" != "$(pins HEAD)" ]
+          if git cat-file -e "$BASE^{commit}" 2>/dev/null &&
+            [ "$(watched "$BASE")" != "$(watched HEAD)" ]
           then
-            echo "changed=true" >> "$GITHUB_OUTPUT"
+            echo "needs-live=true" >> "$GITHUB_OUTPUT"
           fi
-      - run: pytest --jig-check
+      - run: pytest --jig-check --jig-record=none
 @@{upload_test}
 
-  # Everything, with the tests marked jig_live. Put their secrets in an environment named
-  # mcp-live, and give it required reviewers (Settings > Environments). A fork never gets here.
+  # Everything, with live evals and the tests marked jig_live. Put their secrets in an environment
+  # named mcp-live, with required reviewers (Settings > Environments). A fork never gets here.
   live:
     needs: test
     if: >-
       github.event_name == 'schedule' ||
       github.event_name == 'workflow_dispatch' ||
       github.ref_type == 'tag' ||
-      (needs.test.outputs.sdk-changed == 'true' &&
+      (needs.test.outputs.needs-live == 'true' &&
       (github.event_name == 'push' ||
       github.event.pull_request.head.repo.full_name == github.repository))
     environment: mcp-live
     runs-on: ubuntu-latest
-    # The budget: one run at a time, for at most this long.
+    # The budget: one run at a time, for at most this long, and with the caps on models below.
     concurrency: mcp-live
     timeout-minutes: 15
     steps:
 @@{setup}
-      - run: pytest --jig-check --jig-live
+      - run: pytest --jig-check --jig-live --jig-max-cost=5 --jig-max-calls=2000
 @@{secrets}
 @@{upload_live}
 """)
@@ -114,6 +118,7 @@ def text(folder: Path, repository: Path, installs: Sequence[str], secrets: Seque
     variables = [f"\n          {name}: ${{{{ secrets.{name} }}}}" for name in names]
     return _WORKFLOW.substitute(
         folder=json.dumps(place, ensure_ascii=False),
+        snapshot=DEFAULT_FILE,
         setup=_SETUP + "\n".join(f"          {command}" for command in installs),
         secrets="".join(["        env:", *variables]) if variables else _SECRETS_HINT,
         upload_test=_UPLOAD.format(name="mcp-traces", path=traces),
