@@ -101,7 +101,8 @@ class Socket(asyncio.Protocol):
         if not (chunks := self._chunks):
             return b""
         if self._events is None:
-            if self._status >= 300 or chunks[0].lstrip()[:1] in b"{[<":
+            start = chunks[0].lstrip() or b"".join(chunks).lstrip()
+            if self._status >= 300 or start[:1] in b"{[<":
                 self._size += size
                 if self._size > MAX_MESSAGE_BYTES:
                     raise MessageTooLarge(chunks[0])

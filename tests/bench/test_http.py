@@ -1,0 +1,125 @@
+"""The generator's own HTTP, against a server of the standard library with various manners."""
+
+import contextlib
+import json
+import runpy
+import ssl
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+import trustme
+
+from mcpjig import Http, bench
+
+answer = runpy.run_path(Path(__file__).parents[2] / "benchmarks/cheap_server.py")["answer"]
+JSON, EVENTS = b"Content-Type: application/json\r\n", b"Content-Type: text/event-stream\r\n"
+OK = b"HTTP/1.1 200 OK\r\n"
+
+
+def sized(reply, head=OK + JSON):
+    return head + b"Content-Length: %d\r\n\r\n%b" % (len(reply), reply)
+
+
+def chunked(*pieces):
+    return b"".join(b"%x\r\n%b\r\n" % (len(piece), piece) for piece in pieces)
+
+
+def stream(*pieces):
+    return OK + EVENTS + b"Transfer-Encoding: chunked\r\n\r\n" + chunked(*pieces)
+
+
+@contextlib.contextmanager
+def serving(manner, *, closes=False, tls=None):
+    """`manner` turns a call's reply into the bytes to send, or into a list of pieces."""
+
+    class Handler(BaseHTTPRequestHandler):
+        protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
+
+        def do_POST(self):
+            request = self.rfile.read(int(self.headers["Content-Length"]))
+            server.paths.append(self.path)
+            is_call = json.loads(request)["method"] == "tools/call"
+            if self.path == "/old":
+                sent = sized(b"", b"HTTP/1.1 307 Moved\r\nLocation: /mcp\r\n")
+            else:
+                sent = (manner if is_call else sized)(answer(request))
+            for piece in sent if isinstance(sent, list) else [sent]:
+                self.wfile.write(piece)
+            self.close_connection = closes and is_call
+
+    class Server(ThreadingHTTPServer):
+        request_queue_size = 128
+
+        def handle_error(self, *_):
+            pass  # We hang up on it at the end.
+
+    with Server(("127.0.0.1", 0), Handler) as server:
+        server.paths = []
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        server.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}/mcp"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
+def bytewise(data):
+    return [data[index : index + 1] for index in range(len(data))]
+
+
+LEGAL = {
+    "a byte at a time": lambda it: bytewise(sized(it)),
+    "JSON after white space": lambda it: sized(b"\n  " + it + b"\n"),
+    "an interim response": lambda it: [b"HTTP/1.1 100 Continue\r\n\r\n", sized(it)],
+    "events a byte at a time": lambda it: bytewise(stream(b"data: %b\r\n\r\n" % it, b"")),
+    "a blank line first": lambda it: stream(b"\n", b": hello\n\n", b"data: %b\n\n" % it, b""),
+    "data on two lines": lambda it: stream(b"data: {\ndata: %b\n\n" % it[1:], b""),
+    "a stream that stays open": lambda it: stream(b"data: %b\n\n" % it),
+}
+CLOSING = {
+    "Connection: close": lambda it: sized(it, OK + JSON + b"Connection: close\r\n"),
+    "HTTP/1.0 with no length": lambda it: b"HTTP/1.0 200 OK\r\n" + JSON + b"\r\n" + it,
+    "events with no length": lambda it: b"HTTP/1.0 200 OK\r\n" + EVENTS + b"\r\ndata: %b\n\n" % it,
+}
+BROKEN = {
+    "not HTTP": lambda it: it + b"\n",
+    "no body": lambda it: sized(b"", b"HTTP/1.1 202 Accepted\r\n"),
+    "a page": lambda it: sized(b"<html>Sign in</html>"),
+    "a stream with no reply": lambda it: stream(b": bye\n\n", b""),
+    "a result that is no object": lambda it: sized(it[: it.index(b'"result"')] + b'"result":5}'),
+}
+
+
+@pytest.mark.parametrize("name", [*LEGAL, *CLOSING])
+def test_a_legal_manner_is_no_error(name):
+    calls = 6 if "byte" in name else 80
+    with serving((LEGAL | CLOSING)[name], closes=name in CLOSING) as server:
+        report = bench(server.url, tool="add", calls=calls, concurrency=2)
+    assert report.passed, report.failures[0].got
+    assert report.measurements["calls"] == calls
+
+
+@pytest.mark.parametrize("name", BROKEN)
+def test_a_broken_manner_is_a_bad_reply(name):
+    with serving(BROKEN[name]) as server:
+        report = bench(server.url, tool="add", calls=3)
+    assert [it.message for it in report.failures] == ["3 of 3 calls failed: bad reply."]
+
+
+def test_a_redirect_is_followed_once():
+    with serving(sized) as server:
+        assert bench(server.url.replace("/mcp", "/old"), tool="add", calls=5).passed
+    assert server.paths[-5:] == ["/mcp"] * 5
+
+
+def test_tls_with_a_private_authority(tmp_path):
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    with serving(sized, tls=context) as server:
+        report = bench(Http(server.url, ca_file=tmp_path / "ca.pem"), tool="add", calls=5)
+    assert report.passed, report
