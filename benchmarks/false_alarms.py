@@ -64,7 +64,7 @@ class SimulatedRun:
 
 
 class RealRun:
-    """A millisecond or so of the work that a tool does, with 0 to 2 busy processes for each core."""
+    """A millisecond or so of a tool's work, beside 0 to 2 busy processes for each core."""
 
     RECORDS = [{"id": number, "title": f"Title {number}"} for number in range(50)]
     gauge = staticmethod(sampling.gauge)

@@ -10,15 +10,17 @@ except ModuleNotFoundError as error:
     raise ModuleNotFoundError("mcpjig.locust needs Locust: install mcpjig[locust].") from error
 
 import functools
+import threading
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, TypeVar
 
+from mcpjig._bench.failures import failure_of
 from mcpjig._bench.load.link import Link, refuse_remote
 from mcpjig._client.session import checked_timeout
 from mcpjig._client.sync_client import LoopThread
 from mcpjig._client.tool_result import ToolResult
-from mcpjig._errors import Error, RequestTimeout, ToolError, TransportError, UsageError
+from mcpjig._errors import Error, TransportError, UsageError
 from mcpjig._protocol import revisions
 from mcpjig._protocol.jsonrpc import Object
 from mcpjig._protocol.quoting import excerpt
@@ -28,8 +30,14 @@ __all__ = ["McpUser"]
 
 T = TypeVar("T")
 
-# Under Locust its thread is a greenlet. asyncio allows one loop in a real thread, so all share it.
-_loop = functools.cache(LoopThread)
+_starting = threading.Lock()
+_only_loop = functools.cache(LoopThread)
+
+
+def _loop() -> LoopThread:
+    """Locust makes its thread a greenlet. A real thread can run one loop, so users share it."""
+    with _starting:
+        return _only_loop()
 
 
 class McpUser(locust.User):  # type: ignore[misc]
@@ -116,6 +124,4 @@ class McpUser(locust.User):  # type: ignore[misc]
 
 def _in_short(failure: Error) -> Error:
     """Locust keeps a row for each distinct text, so the lines that vary are left out."""
-    if isinstance(failure, ToolError | TransportError | RequestTimeout):
-        return type(failure)(excerpt(str(failure).partition("\n")[0]))
-    return failure
+    return Error(excerpt(f"{failure_of(failure).kind}: {failure}".partition("\n")[0]))

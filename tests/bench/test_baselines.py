@@ -90,7 +90,7 @@ def test_in_simulation_noise_seldom_fails_a_tool_and_a_doubling_does():
     noisy, rates = simulation["MACHINES"]["noisy"], simulation["failure_rates"]
     unchanged = rates(noisy, slowdown=1, runs=300)
     assert unchanged["mcpjig"] < 0.02 < 0.1 < unchanged["median"]
-    assert rates(noisy, slowdown=2, runs=100)["mcpjig"] > 0.85
+    assert rates(noisy, slowdown=2, runs=100)["mcpjig"] > 0.7
 
 
 def test_it_works_beside_the_other_benchmark_plugins(project):

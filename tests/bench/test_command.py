@@ -71,7 +71,6 @@ def test_an_interruption_gives_the_report_so_far(mock, tmp_path, name, workers):
 
 def test_an_http_server_that_is_killed_gives_the_report_so_far():
 
-
     with subprocess.Popen([*CHEAP, "http"], stdout=subprocess.PIPE, text=True) as server:
 
         def kill_once_there_are_calls(stage, step):

@@ -71,7 +71,7 @@ def locust(tmp_path):
 
 
 def statistics_of(process):
-    output, log = process.communicate(timeout=180)
+    output, log = process.communicate(timeout=90)
     assert "Traceback" not in log, log
     return {row["name"]: (row["num_requests"], row["num_failures"]) for row in json.loads(output)}
 
@@ -103,3 +103,14 @@ def test_a_user_on_stdio_connects_again_after_a_crash(locust, mock):
     process = locust("--headless", "--json", "-u", 1, target=f"Stdio({mock.command!r})")
     found = statistics_of(process)
     assert (found["connect"], found["add"]) == ((2, 0), (5, 1))
+
+
+def test_another_host_is_refused_when_a_user_is_made():
+    program = (
+        "from mcpjig.locust import McpUser; from locust.env import Environment\n"
+        "class Far(McpUser): host = 'https://mcp.example/mcp'\n"
+        "Far(Environment())"
+    )
+    python = Peer("locust", "any.py", "", ()).interpreter
+    made = subprocess.run([python, "-c", program], capture_output=True, text=True, timeout=90)
+    assert "set remote = True" in made.stderr.splitlines()[-1]

@@ -79,7 +79,8 @@ class Comparison(_ByKey):
     def __repr__(self) -> str:
         verdict = f"{self.winner} is faster" if self.winner else "no clear winner"
         low, high = map(_signed, self.interval)
-        return f"<{verdict}: b takes {_signed(self.difference)} of a's time, 99% {low} to {high}>"
+        change = _signed(self.difference)
+        return f"<{verdict}: time {change} from a to b (99% interval {low} to {high})>"
 
 
 def figures_of(times: Sequence[float]) -> dict[str, Any]:
