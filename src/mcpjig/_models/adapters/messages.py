@@ -45,14 +45,14 @@ class Messages:
         if prompt.tools:
             request["tools"] = [declaration(tool, "input_schema") for tool in prompt.tools]
         try:
-            async with self._client.messages.with_streaming_response.create(
+            response = await self._client.messages.with_raw_response.create(
                 model=self._model, max_tokens=max_output_tokens, extra_body=options, **request
-            ) as response:
-                return _reply(seam.parsed(await response.text()))
+            )
         except anthropic.APIStatusError as error:
             raise seam.rejected(error.status_code, error.response.headers, error.body) from None
         except anthropic.APIConnectionError as error:
             raise seam.lost(error) from None
+        return _reply(seam.parsed(response.http_response.text))
 
     async def close(self) -> None:
         await self._client.close()
