@@ -11,7 +11,7 @@ from mcpjig._auth.challenge import Challenge
 from mcpjig._auth.discovery import Authority, discover
 from mcpjig._auth.grant import Grant
 from mcpjig._auth.oauth import OAuth
-from mcpjig._auth.store import DEFAULT_PROFILE, Memory, Profile, holding, login_command
+from mcpjig._auth.store import Memory, Profile, holding, login_command, usual_profile
 from mcpjig._auth.web import Fetch, NeedsPerson, SignInError, Web
 from mcpjig._errors import Error
 from mcpjig._protocol.quoting import excerpt
@@ -141,7 +141,7 @@ class Signer:
         try:
             grant = await SignIn(self.web, self._auth, authority, scopes, self._learn).run()
         except NeedsPerson as error:
-            profile = f" Use OAuth(profile={DEFAULT_PROFILE!r})." * (not self._auth.profile)
+            profile = f" Use OAuth(profile={usual_profile()!r})." * (not self._auth.profile)
             raise SignInError(f"{error}{profile} {self._how_to_sign_in(scopes)}") from None
         self._issued = grant.access_token
         async with self._store.locked():

@@ -18,7 +18,6 @@ from mcpjig._protocol.quoting import excerpt
 if TYPE_CHECKING:
     from mcpjig._auth.grant import Grant
 
-DEFAULT_PROFILE = "default"
 FOLDER_VARIABLE = "MCPJIG_TOKEN_STORE"
 # Longer than several refreshes that each run to their deadline.
 LOCK_PATIENCE = 120.0
@@ -34,9 +33,14 @@ def check_profile(name: object) -> None:
 
 def login_command(server: str, profile: str | None = None, scopes: tuple[str, ...] = ()) -> str:
     words = ["mcpjig", "login"]
-    words += ["--profile", profile] if profile and profile != DEFAULT_PROFILE else []
+    words += ["--profile", profile] if profile and profile != usual_profile() else []
     words += ["--scope", " ".join(scopes)] if scopes else []
     return excerpt(shlex.join([*words, server]), 1000)
+
+
+def usual_profile() -> str:
+    """That of the command line."""
+    return os.environ.get("MCPJIG_PROFILE") or "default"
 
 
 def folder() -> Path:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from mcpjig._check.authorization.evidence import Evidence
-from mcpjig._check.authorization.knocks import refusal_in
 from mcpjig._check.catalogue import AUTH_RULES, PROBES
 from mcpjig._check.openings import Opening, Openings
 from mcpjig._check.plan import Plan
@@ -12,6 +11,7 @@ from mcpjig._check.probes.requests import unknown_method
 from mcpjig._check.runner import Runner
 from mcpjig._check.visit import ANSWERS, Harms, Visit, turned_away
 from mcpjig._client.opening import NotServed
+from mcpjig._client.refusals import refusal_in
 from mcpjig._client.session import Session
 from mcpjig._errors import Error, UsageError
 from mcpjig._protocol import revisions

@@ -14,6 +14,7 @@ from mcpjig._client.gate import Gate
 from mcpjig._config import config as configs
 from mcpjig._config.config import Config
 from mcpjig._config.servers import TRANSPORTS, Server
+from mcpjig._config.sign_in import FLOWS
 from mcpjig._config.target_files import is_file_name
 from mcpjig._errors import UsageError
 from mcpjig._protocol.quoting import suggestion
@@ -83,12 +84,12 @@ class Aim:
         raise UsageError(f"{word} is not a URL, a file or a configured server.{hint}")
 
 
-def _pairs(separator: str, form: str) -> Callable[[click.Context, click.Parameter, Any], Any]:
+def pairs(separator: str, form: str) -> Callable[[click.Context, click.Parameter, Any], Any]:
     def parse(_: click.Context, __: click.Parameter, values: Sequence[str]) -> dict[str, str]:
-        pairs = [value.partition(separator) for value in values]
-        if not all(name.strip() and found for name, found, _ in pairs):
+        split = [value.partition(separator) for value in values]
+        if not all(name.strip() and found for name, found, _ in split):
             raise click.BadParameter(f"write it as {form}")
-        return {name.strip(): it.strip() if separator == ":" else it for name, _, it in pairs}
+        return {name.strip(): it.strip() if separator == ":" else it for name, _, it in split}
 
     return parse
 
@@ -105,7 +106,7 @@ _OPTIONS = {
         "--env",
         multiple=True,
         metavar="NAME=VALUE",
-        callback=_pairs("=", "NAME=VALUE"),
+        callback=pairs("=", "NAME=VALUE"),
         help="Set a variable for the server's process.",
     ),
     "cwd": click.option(
@@ -121,12 +122,31 @@ _OPTIONS = {
         "headers",
         multiple=True,
         metavar="'NAME: VALUE'",
-        callback=_pairs(":", "'NAME: VALUE'"),
+        callback=pairs(":", "'NAME: VALUE'"),
         help="Send this HTTP header.",
     ),
     "token_env": click.option(
         "--token-env", metavar="VARIABLE", help="Send this variable's value as a bearer token."
     ),
+    "profile": click.option(
+        "--profile",
+        metavar="NAME",
+        help="Use the sign-ins stored under this name. [default: $MCPJIG_PROFILE, or default]",
+    ),
+    "flow": click.option(
+        "--flow",
+        type=click.Choice(FLOWS),
+        metavar="FLOW",
+        help="How to sign in: stored, browser, headless or client-credentials.",
+    ),
+    "scopes": click.option(
+        "--scope", "scopes", multiple=True, metavar="SCOPE", help="Ask for this OAuth scope."
+    ),
+    "client_id": click.option("--client-id", metavar="ID", help="Sign in as this OAuth client."),
+    "client_secret_env": click.option(
+        "--client-secret-env", metavar="VARIABLE", help="The client's secret or private key."
+    ),
+    "issuer": click.option("--issuer", metavar="URL", help="Sign in only at this issuer."),
     "ca_file": click.option("--ca-file", type=_FILE, help="Trust these certificates."),
     "proxy": click.option("--proxy", metavar="URL", help="Connect through this HTTP proxy."),
 }

@@ -1,13 +1,12 @@
 """A server as a user describes it, in flags or in config, and the target that this means."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, cast, get_args
 
 from mcpjig._client.gate import Gate
-from mcpjig._config import target_files
+from mcpjig._config import sign_in, target_files
 from mcpjig._config.hosts.entries import read_entry
 from mcpjig._config.table import Table
 from mcpjig._errors import UsageError
@@ -15,10 +14,13 @@ from mcpjig._transcript.events import TransportKind
 from mcpjig._transport import python_server
 from mcpjig._transport.targets import Hosted, Http, Stdio, Target, python_target
 
+if TYPE_CHECKING:
+    from mcpjig._auth.oauth import Flow
+
 TRANSPORTS: tuple[str, ...] = get_args(TransportKind)
 
 _PROCESS_OPTIONS = ("env", "cwd", "clean_env")
-_HTTP_OPTIONS = ("headers", "token_env", "ca_file", "proxy")
+_HTTP_OPTIONS = ("headers", "token_env", "ca_file", "proxy", *sign_in.OPTIONS)
 _NOT_KEYS = ("gate", "arguments", "secrets")
 
 
@@ -39,6 +41,14 @@ class Server:
     clean_env: bool = False
     headers: Mapping[str, str] = field(default_factory=dict)
     token_env: str | None = None
+    profile: str | None = None
+    flow: "Flow | None" = None
+    scopes: tuple[str, ...] = ()
+    client_id: str | None = None
+    client_secret_env: str | None = None
+    client_metadata_url: str | None = None
+    issuer: str | None = None
+    redirect_uri: str | None = None
     ca_file: Path | None = None
     proxy: str | None = None
     gate: Gate = field(default_factory=Gate)
@@ -48,8 +58,15 @@ class Server:
     """Values to mask that no name gives away."""
 
     def overridden(self, **options: Any) -> "Server":
-        """With the options that are set. Variables and headers add to those that it has."""
+        """With the options that are set. Variables and headers add to those that it has.
+
+        A token takes the place of its sign-in, and a sign-in that of its token.
+        """
         given = {name: value for name, value in options.items() if value}
+        if given.keys() & sign_in.OPTIONS:
+            given.setdefault("token_env", None)
+        elif "token_env" in given:
+            given |= {name: getattr(Server, name) for name in sign_in.OPTIONS}
         for name in given.keys() & {"env", "headers"}:
             given[name] = {**getattr(self, name), **given[name]}
         return replace(self, **given)
@@ -61,12 +78,16 @@ class Server:
             return self
         if not (file := target_files.host_file(self.file, surely=self.server is not None)):
             return self
-        replaced = [*self.headers, *(["Authorization"] if self.token_env else [])]
+        replaced = [*self.headers, *(["Authorization"] if self._has_credentials else [])]
         entry = Server(**read_entry(file, self.server, env=self.env, headers=replaced))
         return entry.overridden(**(vars(self) | {"file": None, "server": None}))
 
     def target(self) -> Target:
         return self.resolved()._target()
+
+    @property
+    def _has_credentials(self) -> bool:
+        return any(getattr(self, name) for name in ("token_env", *sign_in.OPTIONS))
 
     def _target(self) -> Target:
         if self.file:
@@ -97,18 +118,16 @@ class Server:
     def _http(self, url: str) -> Http:
         if self.transport not in (None, "http", "sse"):
             raise UsageError(f"A URL is reached over http or sse, not {self.transport}.")
-        token = os.environ.get(self.token_env, "").strip() if self.token_env else None
-        if token == "":
-            raise UsageError("The environment variable named for the token is not set.")
-        return Http(
+        target = Http(
             url,
             headers=self.headers,
-            token=token,
+            token=sign_in.from_variable(self.token_env, "the token"),
             ca_file=self.ca_file,
             proxy=self.proxy,
             legacy_sse=None if self.transport is None else self.transport == "sse",
             _secrets=self.secrets,
         )
+        return replace(target, auth=sign_in.oauth_for(self, target))
 
     def _refuse(self, names: tuple[str, ...], what: str) -> None:
         for name in names:
@@ -148,6 +167,14 @@ def read_server(servers: Table, name: str) -> Server:
         clean_env=table.flag("clean-env"),
         headers=table.string_map("headers"),
         token_env=table.get("token-env", str),
+        profile=table.get("profile", str),
+        flow=cast("Flow | None", table.choice("flow", sign_in.FLOWS)),
+        scopes=table.strings("scopes"),
+        client_id=table.get("client-id", str),
+        client_secret_env=table.get("client-secret-env", str),
+        client_metadata_url=table.get("client-metadata-url", str),
+        issuer=table.get("issuer", str),
+        redirect_uri=table.get("redirect-uri", str),
         ca_file=table.file("ca-file"),
         proxy=table.get("proxy", str),
         gate=Gate(

@@ -9,9 +9,10 @@ from mcpjig._auth.store import login_command
 from mcpjig._auth.web import Page, SignInError, Web
 from mcpjig._check.authorization import wrong_tokens
 from mcpjig._check.authorization.evidence import MADE_UP, Evidence, Sought
-from mcpjig._check.authorization.knocks import Knock, Knocker, refusal_in
+from mcpjig._check.authorization.knocks import Knock, Knocker
 from mcpjig._check.plan import Plan
 from mcpjig._check.visit import Visit
+from mcpjig._client.refusals import refusal_in
 from mcpjig._client.session import Session
 from mcpjig._protocol.revisions import R2025_03_26, Span
 from mcpjig._transport.credentials import Credentials, Fetcher
@@ -51,7 +52,7 @@ class Gatherer:
             if (reply := refusal_in(session)) and reply.status == 401
         ]
         url = addresses.canonical(target.url)
-        command = login_command(url, target.auth and target.auth.profile)
+        command = login_command(url, target.auth.profile if target.auth else None)
         evidence = Evidence(
             url=url,
             revision=knocker.wanted[-1],

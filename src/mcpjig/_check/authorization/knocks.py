@@ -3,14 +3,12 @@
 from dataclasses import dataclass, replace
 
 from mcpjig._check.prober import BOGUS
+from mcpjig._client.refusals import REFUSED, first_failure, refusal_in
 from mcpjig._client.session import Session
 from mcpjig._errors import Error
 from mcpjig._protocol.revisions import Span
-from mcpjig._transcript.events import HttpRequest, HttpResponse, StreamEnd
 from mcpjig._transport.seam import Reply
 from mcpjig._transport.targets import Http, secrets_of
-
-REFUSED = (401, 403)
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,7 @@ class Knocker:
                     return Knock(session, called, was_served=False)
             return Knock(session, reply, was_served=reply.result is not None)
         except Error:
-            return Knock(session, refusal_in(session) or _first_failure(session), was_served=False)
+            return Knock(session, refusal_in(session) or first_failure(session), was_served=False)
         finally:
             await session.close()
 
@@ -74,30 +72,3 @@ class Knocker:
         secrets = tuple(secrets_of(target))
         bare = replace(target, headers=headers, token=None, auth=None, _secrets=secrets)
         return Session(bare, timeout=self.timeout)
-
-
-def refusal_in(session: Session) -> Reply | None:
-    """The first 401, or else the first 403, that a message of ours or an opening GET met."""
-    is_open = hasattr(session, "greeting")
-    needed = {
-        event.number
-        for event in session.recorder
-        if isinstance(event, HttpRequest) and (event.carries or not is_open)
-    }
-    refusals = [it for it in _responses(session) if it.status in REFUSED and it.sent in needed]
-    return min(refusals, key=lambda reply: reply.status or 0, default=None)
-
-
-def _first_failure(session: Session) -> Reply:
-    failed = [reply for reply in _responses(session) if (reply.status or 0) >= 400]
-    return (failed or _responses(session)[:1] or [Reply()])[0]
-
-
-def _responses(session: Session) -> list[Reply]:
-    events = list(session.recorder)
-    bodies = {it.stream: it.leftover for it in events if isinstance(it, StreamEnd)}
-    return [
-        Reply(raw=bodies.get(it.stream, b""), status=it.status, headers=it.headers, sent=it.stream)
-        for it in events
-        if isinstance(it, HttpResponse)
-    ]

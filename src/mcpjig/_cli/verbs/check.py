@@ -3,11 +3,13 @@ from typing import Any
 
 import click
 
+from mcpjig._auth.wrong_tokens import checked_flaw
 from mcpjig._check.api import check
 from mcpjig._cli import output
 from mcpjig._cli import target as targets
 from mcpjig._cli.reporting import Reporting, with_reporting
 from mcpjig._client.gate import Gate
+from mcpjig._config.sign_in import from_variable
 from mcpjig._rules.selection import PORTABILITY_TARGETS
 
 
@@ -40,6 +42,13 @@ from mcpjig._rules.selection import PORTABILITY_TARGETS
     "--baseline", type=click.Path(path_type=Path), help="Accept the findings that this file lists."
 )
 @click.option("--update-baseline", is_flag=True, help="Write today's findings to the baseline.")
+@click.option(
+    "--wrong-token-env",
+    multiple=True,
+    metavar="FLAW=VARIABLE",
+    callback=targets.pairs("=", "FLAW=VARIABLE"),
+    help="A token that the server must refuse: expired, wrong-audience or narrow.",
+)
 @with_reporting
 @targets.with_target
 def command(aim: targets.Aim, gate: Gate, reporting: Reporting, **flags: Any) -> None:
@@ -49,6 +58,10 @@ def command(aim: targets.Aim, gate: Gate, reporting: Reporting, **flags: Any) ->
     """
     server = aim.server()
     gate |= server.gate
+    wrong_tokens: dict[str, str] = {
+        checked_flaw(flaw): from_variable(name, f"the {flaw} token") or ""
+        for flaw, name in flags.pop("wrong_token_env").items()
+    }
     given = {
         name: it
         for name, it in (flags | {"fail_on": reporting.fail_on}).items()
@@ -63,6 +76,7 @@ def command(aim: targets.Aim, gate: Gate, reporting: Reporting, **flags: Any) ->
             allow_read_only=gate.read_only,
             allow_all=gate.everything,
             arguments=aim.config.arguments,
+            wrong_tokens=wrong_tokens,
             on_progress=show,
             **options,
         )

@@ -1,5 +1,6 @@
 """The mock authorization server that users hold."""
 
+import contextlib
 import threading
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
@@ -61,6 +62,7 @@ class MockAuthServer:
         )
         self._endpoints = Endpoints(self._issuer, self.refusals.append, registration=registration)
         self._port = port
+        self._protected = contextlib.ExitStack()
         self._thread: LoopThread | None = None
         self._starting = threading.Lock()
 
@@ -76,15 +78,7 @@ class MockAuthServer:
     @property
     def issuer(self) -> str:
         """Its URL. It listens from the first use, on a thread of its own."""
-        with self._starting:
-            if self._thread is None:
-                thread = LoopThread()
-                try:
-                    thread.run(self._start())
-                except BaseException:
-                    thread.stop()
-                    raise
-                self._thread = thread
+        self._listen()
         return self._issuer.url
 
     @property
@@ -116,9 +110,11 @@ class MockAuthServer:
         if not isinstance(audience, str):
             raise UsageError("A token needs its audience, which is usually the server's URL.")
         granted = self._issuer.scopes if scopes is None else checked_scopes(scopes)
-        given = self._issuer.claims_for(audience, granted, "mcpjig") | {"iss": self.issuer}
-        given |= _checked_claims(claims)
-        return self._issuer.mint.sign(given if flaw is None else flawed(given, checked_flaw(flaw)))
+        given = _checked_claims(claims)
+        spoilt = None if flaw is None else checked_flaw(flaw)
+        self._listen()
+        given = self._issuer.claims_for(audience, granted, "mcpjig") | given
+        return self._issuer.mint.sign(flawed(given, spoilt) if spoilt else given)
 
     def add_client(
         self, client_id: str, secret: str | None = None, *, redirect_uris: Sequence[str] = ()
@@ -136,7 +132,7 @@ class MockAuthServer:
         scopes: Sequence[str] | None = None,
         tools: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
-        """Make a mock demand our tokens over HTTP.
+        """Make a mock demand our tokens over HTTP, until we are closed.
 
         Every request needs `scopes`, by default our own, and a call also those of its tool.
         """
@@ -144,8 +140,10 @@ class MockAuthServer:
             raise UsageError("protect takes a MockServer, and tools as {'name': ['scope']}.")
         needed = self._issuer.scopes if scopes is None else checked_scopes(scopes)
         by_tool = {name: checked_scopes(it) for name, it in (tools or {}).items()}
-        self._issuer.url = self.issuer
-        mock._service.guard = TokenGuard(self._issuer, needed, by_tool)
+        self._listen()
+        service = mock._service
+        self._protected.callback(setattr, service, "guard", service.guard)
+        service.guard = TokenGuard(self._issuer, needed, by_tool)
 
     def revoke(self, *, refresh_tokens: bool = False) -> None:
         """Make protected mocks refuse every access token so far, so that clients must refresh.
@@ -159,11 +157,20 @@ class MockAuthServer:
         self._issuer.consents = not declines
 
     def close(self) -> None:
+        self._protected.close()
         with self._starting:
             thread, self._thread = self._thread, None
         if thread:
             with thread:
                 thread.run(self._stop())
+
+    def _listen(self) -> None:
+        with self._starting, contextlib.ExitStack() as on_failure:
+            if self._thread is None:
+                thread = on_failure.enter_context(LoopThread())
+                thread.run(self._start())
+                on_failure.pop_all()
+                self._thread = thread
 
     async def _start(self) -> None:
         self._web = web.Server(self._handle, access_log=None)
