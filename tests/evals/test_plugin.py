@@ -101,6 +101,14 @@ def test_the_runs_caps_cover_suites_and_evaluate(suite, provider):
     assert len(provider.requests) == 7
 
 
+def test_fixtures_of_any_scope_reach_a_file(suite):
+    suite.write("pytest.ini", "[pytest]\njig_scope = module\n")
+
+    run = suite.run("--jig-live")
+
+    assert run.outcomes == {"suite": "PASSED"}, run
+
+
 def test_a_bad_suite_is_an_error_of_collection(suite):
     suite.write("books.eval.yaml", "cases:\n  - usr: Hi\n")
 

@@ -90,7 +90,7 @@ def read_query(case: Node, *, arguments_valid: bool) -> Query:
     case.only(Case.__annotations__)
     user = _filled(case, "user", case.require("user"))
     if not any(key in case for key in ("tool", "never", *_END_TO_END)):
-        raise case.error(f"expects nothing. Give it a tool, which is {NO_TOOL} if none is wanted.")
+        raise case.error(f"expects nothing. Add `tool: NAME`, or `tool: {NO_TOOL}` for no call.")
     tools = _choices(case)
     if case["arguments_match"].value == {}:
         raise case["arguments_match"].error(_VACUOUS)

@@ -5,6 +5,7 @@ Tests for single cases would also have every xdist worker pay for the whole suit
 
 from collections.abc import Iterator
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 
@@ -24,7 +25,14 @@ from mcpjig._render.text import one_line, plain
 from mcpjig._report.model import Report
 
 
-class SuiteFile(pytest.File):
+class SuiteFile(pytest.Module):
+    """A module, since the fixtures of that scope, which other plugins use unasked, need one."""
+
+    def _getobj(self) -> ModuleType:
+        module = ModuleType(self.path.name)
+        module.__file__ = str(self.path)
+        return module
+
     def collect(self) -> Iterator[pytest.Item]:
         try:
             suite = Suite.load(self.path)
