@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from mcpjig._evals.queries import NO_TOOL
-from mcpjig._evals.rules import Rule
 from mcpjig._evals.statistics import Count
 from mcpjig._models.conversation import Reply, ToolCall, ToolOutput
 from mcpjig._models.spend import Spend
+from mcpjig._report.rule import Rule
 
 
 @dataclass

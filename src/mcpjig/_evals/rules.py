@@ -1,25 +1,6 @@
 """Every kind of finding. The ids are permanent, and docs/evals.md lists them."""
 
-from dataclasses import dataclass, replace
-from typing import Any
-
-from mcpjig._report.model import Finding, Level
-
-
-@dataclass(frozen=True)
-class Rule:
-    id: str
-    level: Level
-    summary: str
-    fix: str
-
-    def finding(self, message: str, *, subject: str = "server", **facts: Any) -> Finding:
-        """`facts` are further members of the finding, and may replace the level."""
-        found = Finding(
-            rule=self.id, level=self.level, subject=subject, message=message, fix=self.fix
-        )
-        return replace(found, **facts)
-
+from mcpjig._report.rule import Rule
 
 BELOW_FLOOR = Rule(
     "eval/below-floor",

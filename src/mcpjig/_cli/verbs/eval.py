@@ -37,7 +37,11 @@ _IN_THE_SUITE = ("judge_model", "repeats", "floor", "snapshot", "replies", "spen
     metavar="COMMAND",
     help="Run your own agent for each attempt. {prompt}, {url} and {config} are filled in.",
 )
-@click.option("--judge-model", metavar="PROVIDER:NAME", help="[default: the first --model]")
+@click.option(
+    "--judge-model",
+    metavar="PROVIDER:NAME",
+    help="Grade answers with this model. [default: the first --model]",
+)
 @click.option("--offline", is_flag=True, help="Ask no model: only rank the tools, as advice.")
 @click.option(
     "--ranking", type=click.Choice(["bm25", "minilm"]), help="For --offline. [default: bm25]"
@@ -67,9 +71,15 @@ _IN_THE_SUITE = ("judge_model", "repeats", "floor", "snapshot", "replies", "spen
 )
 @click.option("--spend-baseline", type=_FILE, help="Warn if spend has drifted from this file.")
 @click.option("--update-spend-baseline", is_flag=True, help="Write this run's spend to it.")
-@click.option("--max-output-tokens", type=_COUNT, metavar="N", help="A reply. [default: 4096]")
-@click.option("--concurrency", type=_COUNT, metavar="N", help="A model. [default: 4]")
-@click.option("--retries", type=int, metavar="N", help="After a 429 or 5xx. [default: 4]")
+@click.option(
+    "--max-output-tokens", type=_COUNT, metavar="N", help="The most in one reply. [default: 4096]"
+)
+@click.option(
+    "--concurrency", type=_COUNT, metavar="N", help="Requests at once to each model. [default: 4]"
+)
+@click.option(
+    "--retries", type=int, metavar="N", help="Times to resend after a 429 or 5xx. [default: 4]"
+)
 @click.option(
     "--timeout",
     type=float,
