@@ -5,16 +5,16 @@ from dataclasses import asdict
 from typing import Any, TypeVar
 
 from mcpjig import _files
+from mcpjig._cassette import capture
 from mcpjig._errors import UsageError
 from mcpjig._inspector.exports import curl, pytest_file
 from mcpjig._inspector.exports.export import Export
 from mcpjig._inspector.runs import METHODS
 from mcpjig._inspector.visit import Visit
 from mcpjig._protocol import revisions
-from mcpjig._protocol.jsonrpc import Object, dig, kind_of, object_at
+from mcpjig._protocol.jsonrpc import Object, dig
 from mcpjig._protocol.quoting import brief
 from mcpjig._schema.validation import Schema
-from mcpjig._transcript.events import Message
 from mcpjig._transcript.transcript import Transcript
 
 T = TypeVar("T")
@@ -129,25 +129,15 @@ async def export_curl(visit: Visit, given: Given) -> Object:
         link, method, params, asks = chosen.link, chosen.method, chosen.params, bool(chosen.answers)
     else:
         record = visit.record_of(given.get("connection", int))
-        sent = record.timeline.event(given.get("event", int))
-        request = (
-            sent.decoded.value if isinstance(sent, Message) and sent.sender == "client" else None
-        )
-        if request is None or kind_of(request) != "request" or not record.link.listed:
-            raise UsageError("Only a request on a connection that opened can be sent with curl.")
-        link, method, params, asks = (
-            record.link,
-            request["method"],
-            object_at(request, "params"),
-            False,
-        )
+        link, asks = record.link, False
+        method, params = record.timeline.request(given.get("event", int))
+    if not link.listed:
+        raise UsageError("This connection never opened, so it is not known what the server takes.")
     tool = link.tool(params["name"]) if method == METHODS["tool"] else None
-    return asdict(curl.export(link.session, method, params, tool=tool, asks=asks))
+    return asdict(curl.export(visit.server, link.session, method, params, tool=tool, asks=asks))
 
 
 async def export_cassette(visit: Visit, given: Given) -> Object:
-    from mcpjig._cassette import capture
-
     links = [record.link for record in visit.records if record.link.listed]
     if not links:
         raise UsageError("There is nothing to save until the server has answered.")

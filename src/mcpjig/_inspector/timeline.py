@@ -2,13 +2,15 @@
 
 from mcpjig._errors import UsageError
 from mcpjig._inspector.link import Link
-from mcpjig._protocol.jsonrpc import Id, Object, dig, is_id, kind_of
+from mcpjig._protocol.jsonrpc import Id, Object, dig, is_id, kind_of, object_at
 from mcpjig._protocol.quoting import brief, excerpt
 from mcpjig._transcript import events
 from mcpjig._transcript.lines import exit_phrase, line, quoted
 from mcpjig._transcript.redaction import MASK, is_secret_name
 
 _PREVIEW = 160
+# Nearly every message has these, and they would crowd out what tells one from another.
+_ENVELOPE = ("_meta", "resultType", "ttlMs", "cacheScope")
 _LARGEST_BODY = 2_000_000
 
 
@@ -32,14 +34,16 @@ class Timeline:
             for it in fresh
         ]
 
-    def event(self, number: int) -> events.Event:
-        for event in self._link.recorder:
-            if event.number == number:
-                return event
-        raise UsageError("This event was dropped, to keep memory bounded.")
+    def request(self, number: int) -> tuple[str, Object]:
+        """The method and params of a request that we sent."""
+        event = self._event(number)
+        ours = isinstance(event, events.Message) and event.sender == "client"
+        if not ours or kind_of(request := event.decoded.value) != "request":
+            raise UsageError(f"Event {number} is not a request to the server.")
+        return request["method"], object_at(request, "params")
 
     def detail(self, number: int) -> Object:
-        event = self.event(number)
+        event = self._event(number)
         body = _body_of(event)
         text = body[:_LARGEST_BODY].decode(errors="backslashreplace")
         return {
@@ -48,6 +52,12 @@ class Timeline:
             "cut": len(body) > _LARGEST_BODY,
             "heads": [self._head(it) for it in self._heads_of(event)],
         }
+
+    def _event(self, number: int) -> events.Event:
+        for event in self._link.recorder:
+            if event.number == number:
+                return event
+        raise UsageError("This event was dropped, to keep memory bounded.")
 
     def _row(self, event: events.Event) -> Object:
         match event:
@@ -95,10 +105,11 @@ class Timeline:
                 self._waiting[event.sender, given] = event.number, event.time, title
             shown = dig(params, "arguments") if name else params
             return {"kind": kind, "title": title, "preview": self._preview(shown)}
+        outcome = value.get("error") or value.get("result")
         row = {
             "kind": kind,
             "title": "reply",
-            "preview": self._preview(value.get("error") or value.get("result")),
+            "preview": self._preview(dig(outcome, "structuredContent") or outcome),
             "failed": "error" in value or dig(value, "result", "isError") is True,
         }
         asker: events.Sender = "client" if event.sender == "server" else "server"
@@ -109,7 +120,7 @@ class Timeline:
 
     def _preview(self, value: object) -> str:
         if isinstance(value, dict):
-            value = {key: member for key, member in value.items() if key != "_meta"}
+            value = {key: member for key, member in value.items() if key not in _ENVELOPE}
         return self._redactor.text(brief(value, _PREVIEW)) if value else ""
 
     def _heads_of(self, event: events.Event) -> list[events.HttpRequest | events.HttpResponse]:

@@ -11,6 +11,7 @@ from mcpjig._client.client import Client
 from mcpjig._client.session import Session, checked_timeout
 from mcpjig._client.tool_result import ToolResult
 from mcpjig._client.views import Content, LogMessage
+from mcpjig._config.servers import Server
 from mcpjig._errors import RpcError, UsageError
 from mcpjig._protocol import revisions
 from mcpjig._protocol.jsonrpc import Object, dig, objects_at
@@ -42,16 +43,16 @@ def command(
         raise UsageError(
             f'--args must be a JSON object, such as {{"a": 2}}, not {brief(arguments)}.'
         )
-    target = aim.server().target()
+    server = aim.server()
     if curl:
         if as_json:
             raise UsageError("--curl makes no call, so there is no result for --json to print.")
         wanted = (revisions.named(revision),) if revision else revisions.ALL
-        session = Session(target, timeout=checked_timeout(timeout))
-        asyncio.run(_show_curl(session, wanted, tool, arguments))
+        session = Session(server.target(), timeout=checked_timeout(timeout))
+        asyncio.run(_show_curl(server, session, wanted, tool, arguments))
         return
     client = Client(
-        target,
+        server.target(),
         revision=revision,
         timeout=timeout,
         log_handler=_show_log,
@@ -79,7 +80,7 @@ async def _call(client: Client, tool: str, arguments: Object) -> ToolResult:
 
 
 async def _show_curl(
-    session: Session, wanted: revisions.Span, name: str, arguments: Object
+    server: Server, session: Session, wanted: revisions.Span, name: str, arguments: Object
 ) -> None:
     """The server is asked only for its era and the tool's definition, which decide the headers."""
     from mcpjig._inspector.exports import curl
@@ -88,14 +89,13 @@ async def _show_curl(
         await session.open(wanted)
     try:
         if session.recorder.transport != "http":
-            proxy = curl.proxying(session.target)
-            raise UsageError(f"curl needs a Streamable HTTP URL. {proxy} gives this server one.")
+            raise UsageError(curl.how_to_reach(server, session))
         tools = (await session.walk(TOOLS)).items
     finally:
         await session.close()
     tool = next((it for it in tools if it.get("name") == name), None)
     params = {"name": name, "arguments": arguments}
-    export = curl.export(session, "tools/call", params, tool=tool)
+    export = curl.export(server, session, "tools/call", params, tool=tool)
     click.echo(export.text)
     if tool is None:
         output.remark(_unlisted(name, [str(it.get("name")) for it in tools]))

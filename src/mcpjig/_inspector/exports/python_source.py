@@ -1,10 +1,9 @@
-"""Values as Python source, laid out as a formatter would, with variables for secrets."""
+"""Values as Python source, laid out as a formatter would."""
 
-import json
 import math
 from dataclasses import dataclass
 
-from mcpjig._inspector.exports.variables import Pieces, Variable, Variables
+from mcpjig._inspector.exports.variables import Variable
 
 WIDTH = 88
 INDENT = "    "
@@ -22,9 +21,9 @@ class Brackets:
 Source = str | Brackets
 
 
-def call(function: str, *arguments: Source, **options: Source) -> Brackets:
-    named = [prefixed(f"{name}=", value) for name, value in options.items()]
-    return Brackets(f"{function}(", [*arguments, *named], ")")
+def call(function: str, *arguments: object, **options: object) -> Brackets:
+    named = [prefixed(f"{name}=", literal(value)) for name, value in options.items()]
+    return Brackets(f"{function}(", [*map(literal, arguments), *named], ")")
 
 
 def prefixed(prefix: str, source: Source) -> Source:
@@ -33,42 +32,31 @@ def prefixed(prefix: str, source: Source) -> Source:
     return Brackets(prefix + source.opening, source.items, source.closing)
 
 
-def literal(value: object, variables: Variables, key: str = "secret") -> Source:
-    """A JSON value. `key` is the name that it has in its object."""
+def code(text: str) -> Brackets:
+    """An expression to put where a value goes, and where a string would be quoted."""
+    return Brackets(text, [], "")
+
+
+def literal(value: object) -> Source:
+    """A JSON value, in which there may be source already, and variables for secrets."""
     match value:
+        case Brackets():
+            return value
         case dict():
-            members = [
-                prefixed(f"{joined(variables.in_text(name))}: ", literal(member, variables, name))
-                for name, member in value.items()
-            ]
+            members = [prefixed(f"{literal(key)}: ", literal(it)) for key, it in value.items()]
             return Brackets("{", members, "}")
         case list():
-            return Brackets("[", [literal(item, variables) for item in value], "]")
+            return Brackets("[", list(map(literal, value)), "]")
+        case tuple():
+            return " + ".join(_flat(literal(piece)) for piece in value)
+        case Variable():
+            text = f'os.environ["{value.name}"]'
+            return text if value.kind is str else f"{value.kind.__name__}({text})"
         case str():
-            return joined(variables.in_member(key, value))
+            return f'"{"".join(map(_escaped, value))}"'
         case float() if not math.isfinite(value):
             return f'float("{value}")'
     return repr(value)
-
-
-def joined(pieces: Pieces) -> str:
-    return " + ".join(
-        f"os.environ[{string(it.name)}]" if isinstance(it, Variable) else string(it)
-        for it in pieces
-    )
-
-
-def string(text: str) -> str:
-    """In double quotes, with an escape for each character that does not show."""
-    escaped = (
-        json.dumps(char)[1:-1]
-        if char in '"\\'
-        else char
-        if char.isprintable()
-        else ascii(char)[1:-1]
-        for char in text
-    )
-    return f'"{"".join(escaped)}"'
 
 
 def laid_out(source: Source, indent: str = "") -> str:
@@ -83,3 +71,9 @@ def _flat(source: Source) -> str:
     if isinstance(source, str):
         return source
     return source.opening + ", ".join(map(_flat, source.items)) + source.closing
+
+
+def _escaped(character: str) -> str:
+    if character in '"\\':
+        return f"\\{character}"
+    return character if character.isprintable() else ascii(character)[1:-1]

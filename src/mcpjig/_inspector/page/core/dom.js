@@ -44,7 +44,8 @@ function visible(text) {
 }
 
 function set(node, name, value) {
-  if (name.startsWith("on") || name === "value" || name === "checked") node[name] = value;
+  if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
+  else if (name === "value" || name === "checked") node[name] = value;
   else if (name.startsWith("aria-") ? value != null : value != null && value !== false) {
     node.setAttribute(name, value === true && !name.startsWith("aria-") ? "" : value);
   }

@@ -1,7 +1,7 @@
 // Choosing the control for a schema, and the label, help and complaint around it.
 //
 // A `place` says where a value stands: its `name`, the `root` schema, its `depth`, whether it is
-// `required`, and whether it `isItem` of a list. A `reading` collects, as a form is read, the field
+// `required`, and whether it `isItem` of a list or `inUnion`. A `reading` collects, as a form is read, the field
 // at each path and the `flaws` that keep a value from being read.
 
 import { button, fill, h, newId } from "../core/dom.js";
@@ -80,6 +80,7 @@ function plainControl(option, initial, place) {
         ? scalars.checkControl(initial, place)
         : scalars.choiceControl(BOOLEANS, initial, place);
     case "object":
+      if (!option.properties && !option.required?.length) return mapControl(option, initial, place);
       return onRequest((value) => objectControl(option, value, place), initial, place);
     case "array":
       return arrayControl(option, initial, place);
@@ -97,6 +98,13 @@ function arrayControl(option, initial, place) {
     asArray(initial).every(isListed)
     ? scalars.multipleChoiceControl(choices, initial, place)
     : listControl(option, initial, place);
+}
+
+/** An optional map is there once it has an entry. */
+function mapControl(option, initial, place) {
+  const { node, read } = objectControl(option, initial ?? {}, place);
+  const isThere = (map) => place.required || initial || Object.keys(map).length;
+  return { node, read: (path, reading) => [read(path, reading)].find(isThere) };
 }
 
 /** A group that may be left out is there only once the user adds it. */
@@ -134,7 +142,7 @@ function unionControl(options, initial, place) {
 
   function show(value) {
     const option = options[select.value];
-    inner = option && plainControl(option, value, { ...place, required: true });
+    inner = option && plainControl(option, value, { ...place, required: true, inUnion: true });
     fill(slot, option?.type !== "null" && inner?.node);
   }
 

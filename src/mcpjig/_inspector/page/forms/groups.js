@@ -3,6 +3,7 @@
 import { button, h } from "../core/dom.js";
 import { asArray, asObject, asText, isObject, own } from "../core/json.js";
 import { field } from "./fields.js";
+import { choicesOf } from "./schema.js";
 
 export function objectControl(option, initial, place) {
   const inside = { root: place.root, depth: place.depth + 1 };
@@ -18,6 +19,10 @@ export function objectControl(option, initial, place) {
     }),
   );
 
+  const isTag = (index) =>
+    required.includes(names[index]) &&
+    choicesOf(asObject(own(properties, names[index])))?.length === 1;
+
   const otherSchema =
     Object.values(asObject(option.patternProperties))[0] ?? option.additionalProperties;
   const others = Object.entries(initial).filter(([name]) => !names.includes(name));
@@ -29,12 +34,14 @@ export function objectControl(option, initial, place) {
     make: (entry) => entryRow(otherSchema, entry ?? [], { ...inside, name: place.name }),
   });
 
+  // A union's own selector says what its tag is.
+  const shownFields = fields.filter((_, index) => !(place.inUnion && isTag(index)));
   const isBare = !names.length && !entries.node.childElementCount;
   return {
     node: h(
-      place.depth ? "div.group.nested" : "div.group",
+      place.depth && names.length ? "div.group.nested" : "div.group",
       { role: "group", "aria-label": place.name },
-      isBare ? h("p.soft", "There is nothing to fill in.") : fields.map((it) => it.node),
+      isBare ? h("p.soft", "There is nothing to fill in.") : shownFields.map((it) => it.node),
       entries.node,
     ),
     read(path, reading) {

@@ -1,10 +1,10 @@
 // The chosen tool, resource, template or prompt: what it is, its form, and its results.
 
 import { act } from "../core/api.js";
-import { fill, h } from "../core/dom.js";
+import { button, fill, h } from "../core/dom.js";
 import { asText, own, same } from "../core/json.js";
 import { get, watch } from "../core/store.js";
-import { size, withCode } from "../core/words.js";
+import { counted, size, withCode } from "../core/words.js";
 import { folded, jsonBlock } from "../parts/code.js";
 import { findingCard } from "../parts/findings.js";
 import { overview } from "./overview.js";
@@ -14,6 +14,7 @@ import { resultPanel } from "./result.js";
 export function itemView() {
   const node = h("section.item", { "aria-label": "Chosen item" });
   const findings = h("div.findings");
+  const tally = h("span.tally");
   const drafts = new Map();
   const results = resultPanel((values) => shown.request.fillIn(values));
   let shown;
@@ -26,8 +27,8 @@ export function itemView() {
     shown = item && { item, request: requestPanel(item, drafts.get(item.key)) };
     if (!item) return fill(node, overview(get("server")));
     results.show(item);
-    fill(findings);
-    fill(node, heading(item), findings, h("div.panels", shown.request.node, results.node));
+    list([]);
+    fill(node, heading(item, tally), h("div.panels", shown.request.node, results.node), findings);
     node.scrollTop = 0;
     showFindings();
   }
@@ -35,13 +36,21 @@ export function itemView() {
   async function showFindings() {
     const { subject } = shown?.item ?? {};
     const connection = get("server")?.connection;
-    if (!own(get(`marks/${connection}`)?.subjects, subject)) return fill(findings);
+    if (!own(get(`marks/${connection}`)?.subjects, subject)) return list([]);
     const found = (await act("findings", { connection, subject })).findings;
-    if (subject === shown?.item.subject)
-      fill(
-        findings,
-        found.map((it) => findingCard(it)),
-      );
+    if (subject === shown?.item.subject) list(found);
+  }
+
+  // Findings come a moment later, so they stand below the form, which then does not move.
+  function list(found) {
+    const reveal = () => findings.querySelector("summary").focus();
+    const cards = found.map((it) => findingCard(it));
+    fill(findings, cards.length > 0 && [h("h2", "Findings on the definition"), cards]);
+    fill(
+      tally,
+      cards.length > 0 &&
+        button(counted(cards.length, "finding"), reveal, `.badge.${found[0].level}`),
+    );
   }
 
   for (const topic of ["item", "items", "server"]) watch(topic, show);
@@ -54,7 +63,7 @@ export function itemView() {
   return node;
 }
 
-function heading(item) {
+function heading(item, tally) {
   return h(
     "header.item-head",
     h(
@@ -62,6 +71,7 @@ function heading(item) {
       h("h1.mono", item.name),
       item.title && h("span.soft", item.title),
       badges(item),
+      tally,
     ),
     item.description && h("p.description", withCode(item.description.trim())),
     folded("Definition", () => jsonBlock(item.definition)),

@@ -83,7 +83,10 @@ export function resultPanel(onrecall) {
     forget(topic);
     const isNew = !runs.has(run.number);
     runs.set(run.number, run).delete(run.number - KEPT_RUNS);
-    if (run.item === item?.key && (isNew || run.number === shown?.number)) show(run);
+    if (run.item !== item?.key || !(isNew || run.number === shown?.number)) return;
+    const isNews = isNew || run.status !== shown.status;
+    show(run);
+    if (isNews) status.scrollIntoView({ block: "nearest" });
   });
   watch("marks", showFindings);
   return {
