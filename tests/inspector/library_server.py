@@ -110,7 +110,7 @@ def plan_delivery(
     return {"shelf": shelf.name, "by": delivery.by, "serial": serial}
 
 
-@server.tool(annotations=READS)
+@server.tool(annotations=READS, structured_output=False)
 def preview() -> list[Any]:
     """Show a book's cover, a reading and its first lines."""
     sound = io.BytesIO()

@@ -120,7 +120,8 @@ async def stop_check(visit: Visit, _: Given) -> Object:
 
 async def export_test(visit: Visit, given: Given) -> Object:
     chosen = visit.run_numbered(given.get("run", int))
-    return asdict(pytest_file.export(chosen, visit.server, visit.config))
+    broken = await visit.record_of(chosen.link.number).verdicts.errors_to_expect(chosen)
+    return asdict(pytest_file.export(chosen, visit.server, visit.config, broken_rules=broken))
 
 
 async def export_curl(visit: Visit, given: Given) -> Object:

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Callable
-from typing import Literal
+from typing import Any, Literal
 
 from mcpjig._client.answers import Answers
 from mcpjig._client.gate import Gate
@@ -53,6 +53,7 @@ class Link:
         """Empty until the link has been ready."""
         self.unlisted: dict[Listed, str] = {}
         """Why a listing failed."""
+        self.opening_events = 0
         self._problem = ""
         self._on_change = on_change
         self._stale = asyncio.Event()
@@ -121,11 +122,12 @@ class Link:
                 self.session.lifecycle.log_level = LOG_LEVELS[0]
                 self.session.callbacks.spawn(self._subscribe())
             await self._list()
-            self.state = "ready"
+            self.state, self.opening_events = "ready", self.recorder.count
             self._on_change(self)
             self.session.callbacks.spawn(self._keep_listings_fresh())
             connection = self.session.connection
-            await asyncio.wait([connection.lost, self._lost], return_when="FIRST_COMPLETED")
+            ends: list[asyncio.Future[Any]] = [connection.lost, self._lost]
+            await asyncio.wait(ends, return_when="FIRST_COMPLETED")
             self._problem = self._lost.result() if self._lost.done() else str(connection.failure)
         except Error as error:
             self._problem = str(error)

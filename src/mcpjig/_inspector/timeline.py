@@ -37,10 +37,11 @@ class Timeline:
     def request(self, number: int) -> tuple[str, Object]:
         """The method and params of a request that we sent."""
         event = self._event(number)
-        ours = isinstance(event, events.Message) and event.sender == "client"
-        if not ours or kind_of(request := event.decoded.value) != "request":
-            raise UsageError(f"Event {number} is not a request to the server.")
-        return request["method"], object_at(request, "params")
+        if isinstance(event, events.Message) and event.sender == "client":
+            request = event.decoded.value
+            if kind_of(request) == "request":
+                return request["method"], object_at(request, "params")
+        raise UsageError(f"Event {number} is not a request to the server.")
 
     def detail(self, number: int) -> Object:
         event = self._event(number)
@@ -103,7 +104,7 @@ class Timeline:
             title = excerpt(self._redactor.text(f"{value['method']} {name or ''}".strip()))
             if is_id(given):
                 self._waiting[event.sender, given] = event.number, event.time, title
-            shown = dig(params, "arguments") if name else params
+            shown = (dig(params, "inputResponses") or dig(params, "arguments")) if name else params
             return {"kind": kind, "title": title, "preview": self._preview(shown)}
         outcome = value.get("error") or value.get("result")
         row = {
@@ -137,8 +138,10 @@ class Timeline:
         return heads
 
     def _head(self, head: events.HttpRequest | events.HttpResponse) -> Object:
-        sent = isinstance(head, events.HttpRequest)
-        start = f"{head.method} {head.url}" if sent else f"HTTP {head.status}"
+        if isinstance(head, events.HttpRequest):
+            start = f"{head.method} {head.url}"
+        else:
+            start = f"HTTP {head.status}"
         return {
             "start": self._redactor.text(start),
             "headers": [

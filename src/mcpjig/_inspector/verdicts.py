@@ -59,9 +59,16 @@ class Verdicts:
         return _shown(it for it in self._on_definitions if it.subject == subject)
 
     def on_run(self, run: Run) -> list[Object]:
-        subjects = ("server", f"{run.kind}:{run.name}")
-        during = (it for it in self._on_traffic if _event_of(it) in run.events)
-        return _shown(it for it in during if it.subject in subjects)
+        return _shown(it for it in self._on_traffic if _is_of(run, it))
+
+    async def errors_to_expect(self, run: Run) -> list[str]:
+        """The rules by which a test that repeats a run would fail."""
+        traffic = await asyncio.to_thread(Traffic, self._link.recorder)
+        sightings = await asyncio.to_thread(self._sightings, traffic, TRAFFIC_RULES)
+        repeated = (
+            it for it in sightings if _is_of(run, it) or _event_of(it) <= self._link.opening_events
+        )
+        return sorted({it.rule.id for it in repeated if it.level == "error"})
 
     def _judge(self, relisted: bool) -> None:
         traffic = Traffic(self._link.recorder)
@@ -88,6 +95,11 @@ def _event_of(sighting: Sighting) -> int:
     # A site that names no place stands for the connection, and shows how it ended.
     blamed = (site.where and sent) or site.events
     return blamed[-1].number if blamed else 0
+
+
+def _is_of(run: Run, sighting: Sighting) -> bool:
+    subjects = ("server", f"{run.kind}:{run.name}")
+    return sighting.subject in subjects and _event_of(sighting) in run.events
 
 
 def _gravest(sightings: list[Sighting], key: Callable[[Sighting], object]) -> dict[str, Level]:

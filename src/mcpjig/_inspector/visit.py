@@ -146,7 +146,7 @@ class Visit:
         """A stateless server asks within a run's own task. An older one does not say for which."""
         running = [run for run in self._runs.values() if run.status == "running"]
         own = [run for run in running if run.task is asyncio.current_task()]
-        return (own or running or [None])[-1]
+        return (own or running)[-1] if running else None
 
     def _post_link(self, link: Link) -> None:
         if link.state == "ready":

@@ -59,5 +59,10 @@ async def _serve(
         output.remark("The inspector is at this address, which holds its token. Ctrl-C stops it.")
         if opens:  # Some browsers do not return until they are closed.
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
-        with contextlib.suppress(asyncio.CancelledError):
-            await running
+        try:
+            await asyncio.wait([running])
+        finally:
+            if running.cancel():
+                await asyncio.wait([running])
+        if not running.cancelled():
+            running.result()

@@ -4,7 +4,6 @@ import ast
 import math
 import re
 from collections.abc import Iterator
-from os.path import commonprefix
 from typing import Any
 
 from mcpjig._config.config import Config
@@ -36,7 +35,7 @@ _LONG_TEXT_START = 200
 _LONG_LIST_START = 3
 
 
-def export(run: Run, server: Server, config: Config) -> Export:
+def export(run: Run, server: Server, config: Config, *, broken_rules: list[str]) -> Export:
     if run.status != "done" and not isinstance(run.failure, RpcError):
         raise UsageError("Only a call that the server answered can become a test.")
     variables = Variables(run.link.recorder.redactor.secrets)
@@ -46,9 +45,14 @@ def export(run: Run, server: Server, config: Config) -> Export:
     markers = [
         server_marker(server, config, run.link.session, variables),
         *_client_marker(run, variables),
+        *([call("@pytest.mark.jig_ignore", *broken_rules)] if broken_rules else []),
     ]
     test = "\n".join([*map(laid_out, markers), f"def {name}(jig_client):", *_body(run, variables)])
     notes = ["Save it in your project, and run `pytest` in the folder where you ran the inspector."]
+    if broken_rules:
+        notes.append(
+            "The server breaks the rules in `jig_ignore`. Remove it to make that a failure."
+        )
     return Export(f"{name}.py", f"{_imports(test)}\n\n\n{test}\n", notes + variables.notes())
 
 
@@ -127,7 +131,9 @@ def _assertions(expression: str, value: object, masked: Any) -> Iterator[Source]
         yield f"assert len({expression}) == {len(value)}"
         for index, item in enumerate(value[:_LONG_LIST_START]):
             yield from _assertions(f"{expression}[{index}]", item, masked[index])
-    elif isinstance(value, str) and (start := commonprefix([value, masked.partition(MASK)[0]])):
+    elif (
+        isinstance(value, str) and (start := masked.partition(MASK)[0]) and value.startswith(start)
+    ):
         yield call(f"assert {expression}.startswith", start[:_LONG_TEXT_START])
     else:
         yield f"assert {expression} is not None"

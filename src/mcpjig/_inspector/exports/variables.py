@@ -50,7 +50,7 @@ class Variables:
             elif isinstance(plain, list):
                 pairs += zip(plain, masked, strict=True)
             elif masked == MASK != plain:
-                self._scrubber.know([plain])
+                self._scrubber.know([str(plain)])
 
     def masked(self, value: object) -> Any:
         return self._scrubber.result(value)

@@ -9,24 +9,28 @@ export const LEVELS = ["error", "warning", "note"];
 const WORD_DIFF = /(\[-.*?-\]|\{\+.*?\+\})/s;
 const MOST_SUBJECTS = 12;
 
-export function findingCard(finding, { open = false, levelName = finding.level } = {}) {
+/** Where the subject `isKnown` from the place, it is not said again. */
+export function findingCard(
+  finding,
+  { open = false, isKnown = false, levelName = finding.level } = {},
+) {
   const { level, rule, subject, message, count = 1 } = finding;
   const others = finding.other_subjects ?? [];
-  const about = others.length ? `${subject} and ${others.length} more` : subject;
+  const about = !isKnown &&
+    subject !== "server" && [
+      h("strong.mono", subject),
+      others.length > 0 && ` and ${others.length} more`,
+    ];
+  const times = count > others.length + 1 && ` · ${counted(count, "time")}`;
+  const text = rule.startsWith("drift/") ? withChanges(message) : withCode(message);
   return h(
     `details.finding.${level}`,
     { open },
     h(
       "summary",
       h("span.badge", levelName),
-      h(
-        "span.finding-message",
-        rule.startsWith("drift/") ? withChanges(message) : withCode(message),
-      ),
-      h(
-        "span.finding-source",
-        [about, rule, count > 1 && counted(count, "time")].filter(Boolean).join(" · "),
-      ),
+      h("span", about && h("span.subject", about), text),
+      h("span.finding-source", rule, times),
     ),
     detailsOf(finding, others),
   );

@@ -93,6 +93,7 @@ function reportOf(report) {
       findings.map((it) => findingCard(it, { open: it.level === "error" })),
     ),
     facts(Object.entries(summary).map(([name, text]) => [name, withCode(text)])),
+    h("p.soft", withCode("The flags that this names are those of `mcpjig check`.")),
     ["skipped", "passed"].map((status) => caseList(status, withStatus(status))),
   ];
 }

@@ -44,7 +44,7 @@ export function itemView() {
   // Findings come a moment later, so they stand below the form, which then does not move.
   function list(found) {
     const reveal = () => findings.querySelector("summary").focus();
-    const cards = found.map((it) => findingCard(it));
+    const cards = found.map((it) => findingCard(it, { isKnown: true }));
     fill(findings, cards.length > 0 && [h("h2", "Findings on the definition"), cards]);
     fill(
       tally,
@@ -84,13 +84,15 @@ function badges({ kind, hints, definition }) {
     return [asText(definition.mimeType), bytes].filter(Boolean).map((it) => h("span.badge", it));
   }
   return [
-    hints.readOnlyHint === true
-      ? h("span.badge.passed", "read-only")
-      : h("span.badge.warning", "may change things"),
-    hints.readOnlyHint !== true &&
-      hints.destructiveHint === true &&
-      h("span.badge.error", "destructive"),
+    effectBadge(hints),
     hints.idempotentHint === true && h("span.badge", "idempotent"),
     hints.openWorldHint === true && h("span.badge", "open world"),
   ];
+}
+
+function effectBadge({ readOnlyHint, destructiveHint }) {
+  if (readOnlyHint === true) return h("span.badge.passed", "read-only");
+  return destructiveHint === true
+    ? h("span.badge.error", "destructive")
+    : h("span.badge.warning", "may change things");
 }

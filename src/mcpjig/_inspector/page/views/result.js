@@ -75,7 +75,7 @@ export function resultPanel(onrecall) {
     if (run === shown)
       fill(
         findings,
-        found.findings.map((it) => findingCard(it)),
+        found.findings.map((it) => findingCard(it, { isKnown: true })),
       );
   }
 

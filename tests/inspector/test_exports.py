@@ -1,0 +1,139 @@
+"""What is exported works, and holds no secret."""
+
+import json
+import shutil
+
+import pytest
+
+from inspector.running import MCPJIG, Tab, inspecting, project_in, run, run_pytest
+from mcpjig import MockServer
+
+pytestmark = pytest.mark.xdist_group("inspector-exports")
+needs_curl = pytest.mark.skipif(
+    not (shutil.which("curl") and shutil.which("sh")), reason="No curl."
+)
+
+ERAS = ("2026-07-28", "2025-11-25")
+AWKWARD = 'it\'s "$(touch run)" `touch run` \\ !! \n\x1b[0m é😀\u202e'
+TOKEN, TEAM_KEY, PASSWORD = "t0ken-of-the-day", "k3y-of-the-team", "hunter2-hunter2"
+MINTED = "ghp_" + "a1" * 18
+GUARDED = {
+    "tools": [
+        {"name": "log_in", "data": {"user": "{{ args.user }}", "session_token": MINTED}},
+        {"name": "report", "data": {"rows": [{"n": n, "note": "x" * 99} for n in range(99)]}},
+        {"name": "refuse", "rpc_error": {"code": -32050, "message": "Closed."}},
+        {"name": 'odd"""\n#name', "text": AWKWARD},
+    ]
+}
+
+
+@pytest.fixture(scope="module")
+def library(tmp_path_factory):
+    folder = project_in(tmp_path_factory.mktemp("project"))
+    with inspecting(folder, "--transport", "http", "server.py") as inspector:
+        yield inspector
+
+
+def result_in(output):
+    lines = [line.removeprefix("data: ") for line in output.splitlines() if '"result"' in line]
+    return json.loads(lines[-1])["result"]
+
+
+@needs_curl
+@pytest.mark.parametrize("revision", ERAS)
+async def test_a_curl_line_works_and_call_prints_the_same(library, revision):
+    arguments = {"text": AWKWARD, "branch": "Malmö"}
+    async with Tab(library) as tab:
+        server = await tab.connect(revision)
+        called = await tab.run("echo", arguments)
+        line = (await tab.act("export_curl", run=called["number"]))["text"]
+        where = {"connection": server["connection"], "event": called["firstEvent"]}
+        from_timeline = (await tab.act("export_curl", **where))["text"]
+    assert line.isascii() and line.isprintable()
+    for each in (line, from_timeline):
+        answer = run(library.folder, "sh", "-c", each)
+        assert result_in(answer.stdout)["content"][0]["text"] == f"Malmö: {AWKWARD}"
+    assert not (library.folder / "run").exists()
+
+    url = next(word for word in line.split() if word.startswith("http://"))
+    options = ("--revision", revision, "--tool", "echo", "--args", json.dumps(arguments))
+    assert run(library.folder, *MCPJIG, "call", "--curl", *options, url).stdout == f"{line}\n"
+
+
+@needs_curl
+def test_call_with_curl_calls_nothing_and_reads_the_token_from_its_variable(tmp_path):
+    with MockServer(GUARDED, token=TOKEN) as mock:
+        options = ("--token-env", "MY_TOKEN", "--tool", "log_in", "--args", '{"user": "ada"}')
+        printed = run(
+            tmp_path, *MCPJIG, "call", "--curl", *options, mock.url, env={"MY_TOKEN": TOKEN}
+        )
+        assert mock.calls == []
+        assert TOKEN not in printed.stdout + printed.stderr and "MY_TOKEN" in printed.stderr
+        answer = run(tmp_path, "sh", "-c", printed.stdout, env={"MY_TOKEN": TOKEN})
+    assert result_in(answer.stdout)["structuredContent"]["user"] == "ada"
+
+
+def test_call_with_curl_says_how_to_reach_a_server_on_stdio(tmp_path):
+    done = run(tmp_path, *MCPJIG, "call", "--curl", "--tool", "add", "--", "node", "my server.js")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "mcpjig proxy --http 8931 -- node 'my server.js'" in done.stderr
+
+
+@needs_curl
+async def test_exports_read_secrets_from_the_environment(tmp_path):
+    (tmp_path / ".git").mkdir()
+    with MockServer(GUARDED, token=TOKEN) as mock:
+        headers = (
+            "--header",
+            f"Authorization: Bearer {TOKEN}",
+            "--header",
+            f"X-Api-Key: {TEAM_KEY}",
+        )
+        with inspecting(tmp_path, *headers, mock.url) as inspector:
+            async with Tab(inspector) as tab:
+                runs = [await tab.run("log_in", {"user": "ada", "password": PASSWORD})]
+                runs += [await tab.run(tool["name"]) for tool in GUARDED["tools"][1:]]
+                tests = [await tab.act("export_test", run=it["number"]) for it in runs]
+                curl = await tab.act("export_curl", run=runs[0]["number"])
+                cassette = await tab.act("export_cassette")
+                event = await tab.act("event", connection=1, event=runs[0]["firstEvent"])
+        for secret in (TOKEN, TEAM_KEY, PASSWORD, MINTED):
+            assert secret not in json.dumps([tests, curl, cassette, event])
+        assert ["Authorization", "[redacted]"] in event["heads"][0]["headers"]
+        assert "`MCP_X_API_KEY`" in tests[0]["notes"][-1]
+        assert ["jig_ignore" in it["text"] for it in tests] == [False, False, True, False]
+        assert len(tests[1]["text"]) < 1500
+
+        env = {"MCP_TOKEN": TOKEN, "MCP_X_API_KEY": TEAM_KEY, "MCP_PASSWORD": PASSWORD}
+        for test in tests:
+            (tmp_path / test["filename"]).write_text(test["text"], encoding="utf-8")
+        mock.reset()
+        assert "4 passed" in (output := run_pytest(tmp_path, env=env).stdout), output
+        run(tmp_path, "sh", "-c", curl["text"], env=env)
+        log_ins = mock.tools["log_in"].calls
+        assert [it.arguments["password"] for it in log_ins] == [PASSWORD, PASSWORD]
+        assert [it.headers["x-api-key"] for it in log_ins] == [TEAM_KEY, TEAM_KEY]
+
+
+@pytest.mark.parametrize(
+    ("words", "named"),
+    [
+        (["shop"], 'jig_server("shop"'),
+        (["mock.yaml"], 'jig_server("mock.yaml"'),
+        (["--env", f"API_KEY={TEAM_KEY}", "--", *MCPJIG, "serve", "mock.yaml"], "sys.executable"),
+    ],
+    ids=["configured", "file", "command"],
+)
+async def test_a_test_finds_its_server_and_fails_once_that_changes(tmp_path, words, named):
+    (tmp_path / "mcpjig.toml").write_text('[servers.shop]\nfile = "mock.yaml"\n')
+    mock = tmp_path / "mock.yaml"
+    mock.write_text("tools: [{name: price, data: {cents: 250}}, {name: stock, data: {left: 3}}]")
+    with inspecting(tmp_path, *words) as inspector:
+        async with Tab(inspector) as tab:
+            for name in ("price", "stock"):
+                test = await tab.act("export_test", run=(await tab.run(name))["number"])
+                (tmp_path / test["filename"]).write_text(test["text"])
+    assert named in test["text"] and TEAM_KEY not in test["text"]
+    mock.write_text(mock.read_text().replace("250", "300"))
+    output = run_pytest(tmp_path, env={"MCP_API_KEY": TEAM_KEY}).stdout
+    assert "FAILED test_price.py" in output and "1 failed, 1 passed" in output, output
