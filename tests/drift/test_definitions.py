@@ -160,10 +160,10 @@ def test_a_changed_text_is_shown_word_by_word(old, new, marked):
     assert finding.message == f"The description changed: {marked}"
 
 
-def test_every_rule_is_documented_with_its_level():
+def test_every_rule_is_documented_with_its_level_and_summary():
     page = (Path(__file__).parents[2] / "docs/drift.md").read_text(encoding="utf-8")
-    documented = re.findall(r"^\| `(drift/[a-z-]+)` \| (\w+) \|", page, re.MULTILINE)
-    assert documented == [(rule.id, rule.level) for rule in RULES]
+    documented = re.findall(r"^\| `(drift/[a-z-]+)` \| (\w+) \| (.+) \|$", page, re.MULTILINE)
+    assert documented == [(rule.id, rule.level, rule.summary[:-1]) for rule in RULES]
 
 
 def published(shared, old, new):
