@@ -9,11 +9,16 @@ from typing import Any
 
 from mcpjig._errors import UsageError
 from mcpjig._protocol import strict_json
+from mcpjig._protocol.limits import MAX_DEPTH
 from mcpjig._protocol.quoting import printable
 
 MAX_FILE_BYTES = 256 * 1024 * 1024
 
 _CONFLICT_MARKER = re.compile(r"^<{7}(?: |$)", re.MULTILINE)
+_TOKEN = re.compile(
+    r'(?P<string>"(?:[^"\\]++|\\.)*+")(?P<colon>\s*+:)?'
+    r"|(?P<opening>[\[{])|(?P<closing>[\]}])|(?P<constant>NaN|Infinity)"
+)
 # UTF-32 first: its little-endian mark starts like UTF-16's.
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -26,12 +31,13 @@ _MARKS = (
 def read_text(path: Path) -> str:
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
+            size = os.fstat(file.fileno()).st_size  # 0 for a pipe, which must be read to know.
+            data = b"" if size > MAX_FILE_BYTES else file.read(-1 if size else MAX_FILE_BYTES + 1)
     except FileNotFoundError:
         raise UsageError(f"There is no file {path}.") from None
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
-    if len(data) > MAX_FILE_BYTES:
+    if max(size, len(data)) > MAX_FILE_BYTES:
         raise UsageError(f"{path} is over the limit of {MAX_FILE_BYTES // 2**20} MiB.")
     return decode_text(data, str(path))
 
@@ -45,12 +51,17 @@ def decode_text(data: bytes, name: str) -> str:
         line = data[: error.start].count(b"\n") + 1
         raise UsageError(f"{name}:{line}: this is not UTF-8. Save the file as UTF-8.") from None
     if "\0" in text:
-        raise UsageError(f"{name}: this is not a text file in UTF-8. Save the file as UTF-8.")
+        line = _line_at(text, text.index("\0"))
+        raise UsageError(f"{name}:{line}: this is not text in UTF-8. Save the file as UTF-8.")
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     if marker := _CONFLICT_MARKER.search(text):
-        line = text.count("\n", 0, marker.start()) + 1
+        line = _line_at(text, marker.start())
         raise UsageError(f"{name}:{line}: the file has an unresolved merge conflict.")
     return text
+
+
+def _line_at(text: str, position: int) -> int:
+    return text.count("\n", 0, position) + 1
 
 
 def read_json(path: Path) -> Any:
@@ -71,7 +82,24 @@ def parse_json(text: str, name: str) -> Any:
             raise UsageError(f"{place}: this is not JSON ({error.msg}).") from None
         except ValueError:
             pass
-    raise UsageError(f"{name}: {flaws[0].detail}.")
+    raise UsageError(f"{name}{_place_of(flaws[0], text)}: {flaws[0].detail}.")
+
+
+def _place_of(flaw: strict_json.Flaw, text: str) -> str:
+    """The line of a flaw that the parser takes in its stride, and so cannot place."""
+    keys: list[set[str]] = []
+    for token in _TOKEN.finditer(text) if flaw.kind != "syntax" else ():
+        if token["closing"]:
+            keys.pop()
+        elif token["opening"]:
+            keys.append(set())
+        is_repeated = token["colon"] and token["string"] in keys[-1]
+        if token["colon"]:
+            keys[-1].add(token["string"])
+        found = {"duplicate": is_repeated, "constant": token["constant"]}
+        if found.get(flaw.kind, len(keys) > MAX_DEPTH):
+            return f":{_line_at(text, token.start())}"
+    return ""
 
 
 def readable_json(value: object) -> str:

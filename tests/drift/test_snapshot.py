@@ -149,8 +149,8 @@ TEXT = SAMPLE.read_text(encoding="utf-8")
         (TEXT.replace('"format": 1', '"format": 2'), ": /format: .* format 2.* Upgrade"),
         (TEXT.replace('"format": 1', '"format": "1"'), ": /format: expected an integer"),
         (TEXT.replace('"name": "search"', '"name": 7'), ": /tools/1/name: expected a string"),
-        (TEXT.replace('"prompts": [', '"prompt": ['), ": /prompts: it is missing"),
-        (TEXT.replace('"revisions"', '"revision"'), ": /revisions: it is missing"),
+        (TEXT.replace('"prompts": [', '"prompt": ['), ": /prompt: .* Did you mean prompts"),
+        (TEXT.replace('"revisions"', '"spoken"'), ": /revisions: it is missing"),
         (TEXT.replace("2025-11-25", "25/11/2025"), ": /revisions/1: expected a name like"),
         (TEXT.replace('"2025-11-25"', "null"), ": /revisions/1: expected a string"),
         (TEXT.replace('"Search before you lend a book."', "[]"), ": /instructions: expected a"),
@@ -167,7 +167,7 @@ TEXT = SAMPLE.read_text(encoding="utf-8")
 )
 def test_a_bad_file_is_refused_with_its_place_and_cause(tmp_path, text, complaint):
     (path := tmp_path / "bad.json").write_text(text, encoding="utf-8")
-    with pytest.raises(UsageError, match=re.escape(str(path)) + complaint):
+    with pytest.raises(UsageError, match=re.escape(str(path)) + r"(:\d+)?" + complaint):
         Snapshot.load(path)
 
 

@@ -1,12 +1,30 @@
 """Opening a YAML or JSON file, whichever it is."""
 
-from functools import partial
+import re
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any, TypeVar
 
 from mcpjig import _files
 from mcpjig._documents import json_text
 from mcpjig._documents.node import Node
 from mcpjig._errors import UsageError
+
+T = TypeVar("T")
+
+_POINTER = re.compile(r"(?:^|: )/([^\s:]+)")
+
+
+def parse_stored(text: str, name: str, convert: Callable[[Any], T]) -> T:
+    """Convert JSON that mcpjig wrote. An error gets the line of the JSON pointer that it names."""
+    document = _files.parse_json(text, name)
+    try:
+        return convert(document)
+    except UsageError as error:
+        problem = str(error).removeprefix(f"{name}: ")
+        steps = found[1].split("/") if (found := _POINTER.search(problem)) else []
+        keys = [step.replace("~1", "/").replace("~0", "~") for step in steps]
+        raise UsageError(f"{name}:{json_text.Lines(text).line_of(keys)}: {problem}") from None
 
 
 def read_document(path: Path, title: str) -> Node:
@@ -24,7 +42,7 @@ def parse_document(text: str, path: Path, title: str) -> tuple[Node, bool]:
             if path.suffix.lower() not in (".yaml", ".yml"):
                 raise
         else:
-            line_of = partial(json_text.line_of, text)
+            line_of = json_text.Lines(text).line_of
             return Node(value, (), lambda steps: f"{name}:{line_of(steps)}: ", title), True
     # Slow to import, and JSON needs none of it.
     from mcpjig._documents.yaml_values import read_yaml

@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 from mcpjig import _files
-from mcpjig._drift.snapshot import Snapshot, from_json
+from mcpjig._drift.snapshot import Snapshot, from_text
 from mcpjig._errors import UsageError
 from mcpjig._protocol.quoting import excerpt
 
@@ -31,4 +31,4 @@ def committed(path: Path, ref: str) -> Snapshot:
             f"Cannot read {name}. git says: {excerpt(git.stderr.strip(), 400)}\n"
             "The file must be committed there, and a shallow clone must fetch that commit first."
         )
-    return from_json(_files.parse_json(_files.decode_text(git.stdout, name), name), name)
+    return from_text(_files.decode_text(git.stdout, name), name)

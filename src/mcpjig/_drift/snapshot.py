@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mcpjig import _files
+from mcpjig._documents.reading import parse_stored
 from mcpjig._drift import stored
 from mcpjig._drift.values import same
 from mcpjig._protocol.listings import KINDS
@@ -36,7 +37,7 @@ class Snapshot:
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Snapshot":
         """Read a snapshot or a raw `tools/list` result. Raises UsageError for any other file."""
-        return from_json(_files.read_json(Path(path)), os.fspath(path))
+        return from_text(_files.read_text(Path(path)), os.fspath(path))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the file in one step, making its folder if need be."""
@@ -92,6 +93,10 @@ async def take(target: object, timeout: float) -> Snapshot:
 def from_json(document: object, name: str) -> Snapshot:
     """The snapshot in a parsed file, or a UsageError that starts with `name`."""
     return Snapshot(stored.from_json(document, name), name)
+
+
+def from_text(text: str, name: str) -> Snapshot:
+    return parse_stored(text, name, lambda document: from_json(document, name))
 
 
 def to_text(snapshot: Snapshot) -> str:

@@ -10,7 +10,7 @@ from mcpjig import _files
 from mcpjig._errors import UsageError
 from mcpjig._protocol.jsonrpc import Object
 from mcpjig._protocol.listings import KINDS, RESOURCES, Listed
-from mcpjig._protocol.quoting import brief, pointer
+from mcpjig._protocol.quoting import brief, excerpt, pointer, suggestion
 from mcpjig._transcript.redaction import Redactor
 
 FORMAT = 1
@@ -62,7 +62,7 @@ def _snapshot(document: Any) -> Object:
     content = {"revisions": sorted(set(revisions)), **surface(document)}
     for key in (*_OF_THE_SERVER, *(kind.key for kind in KINDS)):
         if key not in content:
-            _refuse((key,), "it is missing")
+            _refuse_missing(document, key, ())
     if STATELESS in document:
         content[STATELESS] = surface(_member(document, STATELESS, dict, ()), (STATELESS,))
     return content
@@ -164,10 +164,18 @@ def _ordered(value: Any) -> Any:
 
 def _member(holder: dict[Any, Any], key: str | int, kind: type, path: _Path) -> Any:
     if key not in holder:
-        _refuse((*path, key), "it is missing")
+        _refuse_missing(holder, key, path)
     if type(holder[key]) is not kind:
         _refuse((*path, key), f"expected {_NOUNS[kind]}, got {brief(holder[key], 60)}")
     return holder[key]
+
+
+def _refuse_missing(holder: dict[Any, Any], key: str | int, path: _Path) -> NoReturn:
+    for other in holder.keys() - {kind.key for kind in KINDS}:
+        if isinstance(other, str) and (hint := suggestion(other, [str(key)])):
+            place = excerpt(pointer((*path, other)))
+            raise UsageError(f"{place}: this is not a key that mcpjig knows here.{hint}")
+    _refuse((*path, key), "it is missing")
 
 
 def _refuse(path: _Path, cause: str) -> NoReturn:

@@ -5,7 +5,7 @@ import click
 
 from mcpjig import _files
 from mcpjig._cli.reporting import Reporting, with_reporting
-from mcpjig._errors import UsageError
+from mcpjig._documents.reading import parse_stored
 from mcpjig._report.stored import from_json
 
 
@@ -14,9 +14,5 @@ from mcpjig._report.stored import from_json
 @with_reporting
 def command(file: Path, reporting: Reporting) -> None:
     """Show a saved JSON report again, or turn it into other formats."""
-    document = _files.read_json(file)
-    try:
-        report = from_json(document)
-    except UsageError as error:
-        raise UsageError(f"{file}: {error}") from None
+    report = parse_stored(_files.read_text(file), str(file), from_json)
     reporting.conclude(replace(report, fail_on=reporting.fail_on or report.fail_on))

@@ -1,6 +1,7 @@
 """Opening a host's file, and finding one entry in it."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -90,10 +91,10 @@ def parse_host_file(text: str, path: Path) -> HostFile:
         value = toml_text.parse_toml(text, str(path))
         if "servers" in value and "mcp_servers" not in value:
             raise UsageError(f"For a server of mcpjig's own config, give: --config {path} NAME")
-        line_of = partial(toml_text.line_of, text)
+        line_of: Callable[[Steps], int] = partial(toml_text.line_of, text)
     else:
         text = json_text.without_comments(text)
-        value, line_of = _parse_json(text, path), partial(json_text.line_of, text)
+        value, line_of = _parse_json(text, path), json_text.Lines(text).line_of
     return HostFile(path, Node(value, (), lambda steps: f"{path}:{line_of(steps)}: ", "The file"))
 
 
