@@ -1,4 +1,5 @@
 import pytest
+from plugin.conftest import _imported_once, project  # noqa: F401
 
 from mcpjig._models import model
 from models.providers import PROVIDERS, FakeProvider

@@ -12,7 +12,7 @@ from mcpjig._models.errors import ProviderError
 from mcpjig._models.model import Model
 from mcpjig._models.spend import Spend, Usage
 from models.asking import CALL, SEARCH, WHALES, answered, ask
-from models.providers import DROP, HANG, KEY, SIGNATURE, Fail, Raw, Say
+from models.providers import DROP, HANG, KEY, SIGNATURE, Fail, FakeProvider, Raw, Say
 
 AWKWARD_SCHEMA = {
     "$schema": "https://json-schema.org/draft/2020-12/schema",
@@ -90,6 +90,12 @@ async def test_a_reply_that_is_no_choice_says_so(fake, provider, stop):
     assert (reply.stop, reply.usage.total) == (stop, 120)
 
 
+async def test_a_reply_that_fills_the_limit_is_truncated_whatever_the_server_says(fake):
+    fake.answers(Say("Well", output=64), Say(calls=[CALL], output=64))
+    stops = [(await ask("openai:m", max_output_tokens=64)).stop for _ in range(2)]
+    assert stops == ["truncated", "finished"]
+
+
 @pytest.mark.parametrize("text", ['{"query": "wha', "[1]", '{"query": NaN}'])
 async def test_malformed_arguments_keep_the_tools_name_and_the_loop_alive(fake, provider, text):
     fake.answers(Say(calls=[("search_books", text)]), Say("Sorry."))
@@ -148,6 +154,13 @@ async def test_a_wrong_key_is_named_but_never_shown_and_stops_the_rest(fake, pro
                 await model.ask(WHALES)
             assert KEY not in str(caught.getrepr(style="short"))
     assert len(fake.requests) == 1
+
+
+async def test_the_key_follows_no_redirect(fake, provider):
+    with FakeProvider() as elsewhere, pytest.raises(ProviderError, match="No redirect is followed"):
+        fake.answers(Fail(307, headers={"Location": elsewhere.url("anthropic") + "/v1/messages"}))
+        await ask(f"{provider}:m")
+    assert not elsewhere.requests
 
 
 async def test_a_wait_beyond_the_deadline_is_not_begun(fake, provider):

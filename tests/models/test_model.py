@@ -94,9 +94,12 @@ async def test_what_a_function_may_return(answer, text, names):
         assert reply.cost is None
 
 
-async def test_a_function_that_returns_something_else_is_told_so():
-    with pytest.raises(UsageError, match="must return"):
-        await ask(lambda prompt: {"name": "a"})
+@pytest.mark.parametrize(
+    "answer", [{"name": "a"}, Reply(None), Reply(stop="end"), Reply(usage={}), Reply(cost=-1)]
+)
+async def test_a_function_that_returns_something_else_is_told_so(answer):
+    with pytest.raises(UsageError, match=r"must return|A Reply needs"):
+        await ask(lambda prompt: answer)
 
 
 async def test_a_functions_usage_is_priced():

@@ -27,6 +27,7 @@ _LONGEST_WAIT_SECONDS = 30
 _GIVING_UP_AFTER = 5
 _SHORTEST_OUTPUT = 256
 _HINTS = {
+    **dict.fromkeys((301, 302, 307, 308), "No redirect is followed: check the base URL."),
     401: "Check the key in {key}.",
     402: "Check the account's credit.",
     403: "Check that the key in {key} may use this model.",
@@ -167,6 +168,8 @@ class Model:
         finally:
             grant.settle(spend)
         self._failures_in_a_row = 0
+        if self._provider and _ran_out(reply, limit):
+            reply = replace(reply, stop="truncated")
         if reply.stop == "truncated" and limit < self._settings.max_output_tokens:
             raise BudgetSpent(
                 f"The cap left room for only {limit:,} tokens of output, "
@@ -195,3 +198,9 @@ class Model:
             self._given_up = message
         # Only a function's own exception is kept as the cause: an SDK's may hold a key.
         raise ProviderError(message) from (None if self._provider else failure.__cause__)
+
+
+def _ran_out(reply: Reply, limit: int) -> bool:
+    """Some servers call a reply complete although it stopped at the limit, as llama.cpp does."""
+    at_limit = reply.usage is not None and reply.usage.output == limit
+    return at_limit and reply.stop == "finished" and all(call.malformed for call in reply.calls)

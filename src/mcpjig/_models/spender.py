@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
+from mcpjig._client.blocking import run_blocking
 from mcpjig._errors import UsageError
 from mcpjig._models import oversight
 from mcpjig._models.allowance import POLL_SECONDS, Allowance, Grant
@@ -21,7 +22,7 @@ _LONGEST_CALL_SECONDS = 600
 class Spender:
     """Every way for a live test to spend within the run's caps."""
 
-    async def ask(
+    def ask(
         self,
         model: str | Callable[[Prompt], Any],
         prompt: str | Prompt,
@@ -33,8 +34,8 @@ class Spender:
         _imposed()
         if isinstance(prompt, str):
             prompt = Prompt([UserMessage(prompt)])
-        async with Model(model, **settings) as opened:
-            return await opened.ask(Prompt(prompt.messages, tools or prompt.tools, prompt.system))
+        whole = Prompt(prompt.messages, tools or prompt.tools, prompt.system)
+        return run_blocking("jig_spend.ask", _ask_once(Model(model, **settings), whole))
 
     def reserve(self, model: str, *, input_tokens: int, output_tokens: int) -> "Reservation":
         """Set aside the most that your own call could take, in `with` or `async with`."""
@@ -95,6 +96,11 @@ class Reservation:
 
     async def __aexit__(self, kind: type[BaseException] | None, *_: object) -> None:
         self.__exit__(kind)
+
+
+async def _ask_once(model: Model, prompt: Prompt) -> Reply:
+    async with model:
+        return await model.ask(prompt)
 
 
 def _spend(allowance: Allowance, input: int, output: int, cost: float | None, calls: int) -> Spend:

@@ -9,12 +9,14 @@ from contextvars import copy_context
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, get_args
 
 from mcpjig._documents.node import shown
 from mcpjig._errors import UsageError
 from mcpjig._models.adapters.seam import Failure
-from mcpjig._models.conversation import Prompt, Reply, ToolCall
+from mcpjig._models.conversation import Prompt, Reply, Stop, ToolCall
+from mcpjig._models.prices import is_amount
+from mcpjig._models.spend import Usage
 from mcpjig._protocol.jsonrpc import Object
 from mcpjig._protocol.quoting import excerpt
 from mcpjig._transport import python_server
@@ -93,6 +95,11 @@ def _reply(answer: Any, position: int) -> Reply:
             "A function that stands for a model must return text, None, a ToolCall, "
             f"a list of them or a Reply, not {shown(answer)}."
         )
+    if not _is_sound(reply):
+        raise UsageError(
+            "A Reply needs text, a stop of finished, truncated or refused, "
+            f"and a Usage and a cost of 0 or more or None, not {excerpt(repr(reply))}."
+        )
     sound = [
         ToolCall.parsed(
             call.name, call.malformed or call.arguments, call.id or f"call_{position}_{index}"
@@ -100,3 +107,14 @@ def _reply(answer: Any, position: int) -> Reply:
         for index, call in enumerate(calls)
     ]
     return replace(reply, calls=sound)
+
+
+def _is_sound(reply: Reply) -> bool:
+    usage = Usage() if reply.usage is None else reply.usage
+    return (
+        isinstance(reply.text, str)
+        and reply.stop in get_args(Stop)
+        and isinstance(usage, Usage)
+        and all(type(count) is int and count >= 0 for count in vars(usage).values())
+        and (reply.cost is None or is_amount(reply.cost))
+    )

@@ -36,7 +36,10 @@ class Gemini:
         # The SDK's own session raises a DeprecationWarning, which fails a strict pytest run.
         self._session = aiohttp.ClientSession(trust_env=True)
         http = types.HttpOptions(
-            base_url=endpoint.base_url, retry_options=once, aiohttp_client=self._session
+            base_url=endpoint.base_url,
+            retry_options=once,
+            aiohttp_client=self._session,
+            async_client_args={"allow_redirects": False},
         )
         self._client = genai.Client(vertexai=False, api_key=endpoint.key, http_options=http)
 

@@ -36,6 +36,7 @@ class Messages:
             base_url=endpoint.base_url,
             max_retries=0,
             timeout=None,
+            http_client=anthropic.DefaultAsyncHttpxClient(follow_redirects=False),
         )
 
     async def send(self, prompt: Prompt, max_output_tokens: int, options: Object) -> Reply:

@@ -14,7 +14,10 @@ from mcpjig._protocol.jsonrpc import Object
 
 def client_for(endpoint: Endpoint) -> openai.AsyncOpenAI:
     place: Object = {"base_url": endpoint.base_url} if endpoint.base_url else {}
-    return openai.AsyncOpenAI(api_key=endpoint.key, max_retries=0, timeout=None, **place)
+    http = openai.DefaultAsyncHttpxClient(follow_redirects=False)
+    return openai.AsyncOpenAI(
+        api_key=endpoint.key, max_retries=0, timeout=None, http_client=http, **place
+    )
 
 
 async def body_of(request: Awaitable[Any]) -> Object:
