@@ -148,6 +148,26 @@ def test_a_ramp_of_the_rate_sends_half_as_many_calls(mock):
     assert bench(mock, tool="add", rate=200, duration=0.3, ramp=0.2).measurements["calls"] == 40
 
 
+def test_a_slow_rate_is_reported_as_it_was_asked_for(mock):
+    assert bench(mock, tool="add", rate=0.1, calls=1).measurements["calls_per_s"] == 0.1
+
+
+def test_a_broken_reply_on_stdio_is_quoted_in_the_timeout(mock):
+    mock.inject(Fault("malformed_json"))
+    report = bench(Stdio(mock.command), tool="add", calls=1, timeout=1)
+    assert "not JSON" in report.failures[0].got
+
+
+@pytest.mark.parametrize("way", ["http", "stdio"])
+def test_a_call_that_takes_a_second_request_is_one_call(mock, way):
+    def resume(ctx):
+        return ctx.result(result={"resultType": "input_required", "inputRequests": {}})
+
+    mock.tool("slow").reply(resume, times=2).reply(text="done")
+    report = bench(WAYS[way](mock), tool="slow", calls=3, revision=STATELESS)
+    assert (report.outcome, report.measurements["calls"]) == ("passed", 3), report
+
+
 def test_a_ramp_of_the_concurrency_adds_callers_one_by_one(mock):
     began, all_there = [], asyncio.Event()
 

@@ -16,8 +16,15 @@ from mcpjig._bench.timing.results import figures_of
 def test_the_figures_of_known_times():
     times = [float(n) for n in range(200, 0, -1)]
     assert figures_of(times) == {
-        "calls": 200, "min": 1, "mean": 100.5, "median": 100.5, "p95": 190, "p99": 198,
-        "max": 200, "stddev": pytest.approx(statistics.stdev(times)), "ops": 1 / 100.5,
+        "calls": 200,
+        "min": 1,
+        "mean": 100.5,
+        "median": 100.5,
+        "p95": 190,
+        "p99": 198,
+        "max": 200,
+        "stddev": pytest.approx(statistics.stdev(times)),
+        "ops": 1 / 100.5,
     }
 
 

@@ -1,4 +1,4 @@
-"""The load generator's own HTTP and stdio, against each SDK."""
+"""The load generator's own HTTP, against each SDK."""
 
 from mcpjig import bench
 from peers.catalogue import links, over
@@ -17,3 +17,9 @@ def test_only_the_tool_that_fails_is_counted_as_failing(link, new_target):
     failures = [(it.subject, it.message) for it in report.failures]
     assert failures == [("tool:fail", "3 of 3 calls failed: tool error.")]
     assert report.measurements["calls"] == 12
+
+
+@over(links(transports=["resumable"]))
+def test_a_stream_that_the_server_closes_is_resumed(link, new_target):
+    report = bench(new_target(), tool="reconnect", calls=2, revision=link.revision, timeout=10)
+    assert report.passed, report

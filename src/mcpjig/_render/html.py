@@ -107,9 +107,10 @@ def _summary(report: Report) -> str:
 
 
 def _measurements(report: Report) -> str:
+    # With spaces, a long name wraps between its words.
+    rows = [(name.replace("_", " "), value) for name, value in outline.measurements(report)]
     tiles = "".join(
-        f'<div class="card"><dt>{_text(name)}</dt><dd>{value}</dd></div>'
-        for name, value in outline.measurements(report)
+        f'<div class="card"><dt>{_text(name)}</dt><dd>{value}</dd></div>' for name, value in rows
     )
     return tiles and f'<dl class="tiles">{tiles}</dl>'
 

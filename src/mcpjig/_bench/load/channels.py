@@ -13,7 +13,7 @@ from typing import Any
 from mcpjig._bench.failures import BAD_REPLY, CONNECTION, TIMEOUT, TOOL_ERROR, Failure, failure_of
 from mcpjig._bench.load.link import Link
 from mcpjig._bench.load.mix import Entry
-from mcpjig._errors import Error, ProtocolError
+from mcpjig._errors import ProtocolError
 from mcpjig._protocol import jsonrpc, strict_json
 from mcpjig._protocol.content import text_of
 from mcpjig._protocol.jsonrpc import Object, dig, objects_at
@@ -38,10 +38,10 @@ def parsed(raw: bytes) -> Any:
 class Channel:
     on_end: Callable[["Channel", int, float, Failure | None], None]
     """Takes the channel, the entry's index, the time that the call began, and how it failed."""
-    on_lost: Callable[[str], None]
 
     def __init__(self, link: Link, entries: Sequence[Entry]) -> None:
         self.link = link
+        self.on_lost: Callable[[str], None] = lambda why: None
         self._entries = entries
         self._tasks: set[asyncio.Task[None]] = set()
         self._closed = False
@@ -80,7 +80,7 @@ class Channel:
         call = self._entries[entry]
         try:
             result = await self.link.call_tool(call.tool, call.arguments)
-        except Error as error:
+        except Exception as error:
             return failure_of(error)
         return Failure(TOOL_ERROR, result.text) if result.is_error else None
 
@@ -161,9 +161,12 @@ class StdioChannel(DirectChannel):
         self._write(self._lines[entry] % request_id)
 
     def expire(self, before: float) -> None:
-        for request_id in [key for key, (_, began) in self._waiting.items() if began < before]:
-            self._cancel(request_id)
-            self.on_end(self, *self._waiting.pop(request_id), LATE)
+        if late := [key for key, (_, began) in self._waiting.items() if began < before]:
+            # The reply may have come as something else, which the connection has kept.
+            failure = Failure(TIMEOUT, self.link.connection.describe(LATE.detail))
+            for request_id in late:
+                self._cancel(request_id)
+                self.on_end(self, *self._waiting.pop(request_id), failure)
 
     def _take(self, raw: bytes) -> bool:
         message = parsed(raw)

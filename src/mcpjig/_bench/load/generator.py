@@ -7,6 +7,7 @@ import asyncio
 import itertools
 import math
 import sys
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from time import perf_counter, thread_time
 
@@ -25,7 +26,7 @@ MAX_SILENCE = 60.0
 _SPARE_FILES = 128
 
 
-class Generator:
+class Generator(ABC):
     def __init__(
         self,
         plan: Plan,
@@ -66,12 +67,12 @@ class Generator:
             self._stopped = True
             self._cut()
 
-    def _begin(self) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def _begin(self) -> None: ...
 
+    @abstractmethod
     def _go_on(self, channel: Channel, now: float) -> None:
         """Act on the end of a call, and set `_finished` after the last."""
-        raise NotImplementedError
 
     def _count(self, channel: Channel, entry: int, began: float, failure: Failure | None) -> None:
         now = perf_counter()

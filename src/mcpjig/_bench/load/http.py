@@ -230,11 +230,15 @@ class HttpChannel(DirectChannel):
                 _, socket = await loop.create_connection(
                     lambda: Socket(self), url.raw_host, url.port, ssl=self._tls
                 )
+        except TimeoutError:
+            self._fail(exchange, LATE)
+            return
         except OSError as error:
-            if isinstance(error, ConnectionRefusedError) and not self._sockets:
+            # There is no errno when each of a name's addresses has failed.
+            refused = isinstance(error, ConnectionRefusedError)
+            if (refused or (type(error) is OSError and not error.errno)) and not self._sockets:
                 self.on_lost(f"{describe(self.link.target)} no longer accepts connections.")
-            refused = Failure(CONNECTION, f"Cannot connect: {error.strerror or error}.")
-            self._fail(exchange, LATE if isinstance(error, TimeoutError) else refused)
+            self._fail(exchange, Failure(CONNECTION, f"Cannot connect: {error}."))
             return
         if exchange.settled or socket.transport.is_closing():
             socket.hang_up()

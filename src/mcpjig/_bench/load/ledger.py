@@ -78,7 +78,7 @@ class Ledger:
 
     def add(self, part: Slice) -> None:
         while part.ended > self.step * MAX_MOMENTS:
-            self._coarsen()
+            self.coarsen()
         moment = self.timeline[int((part.began + part.ended) / 2 / self.step)]
         moment.errors += part.failures.counts.total()
         for tool, latency in part.latency.items():
@@ -92,7 +92,7 @@ class Ledger:
         self.cpu[part.worker] += part.cpu
         self.in_flight[part.worker] = part.in_flight
 
-    def _coarsen(self) -> None:
+    def coarsen(self) -> None:
         finer, self.timeline, self.step = self.timeline, defaultdict(Moment), self.step * 2
         for index, moment in finer.items():
             self.timeline[index // 2].latency.merge(moment.latency)

@@ -97,7 +97,7 @@ def _entries(root: Node) -> tuple[Entry, ...]:
         raise root.error("must have `calls`: a list, each with a tool, arguments and a weight.")
     if (number := root.count("format") or FORMAT) > FORMAT:
         raise root["format"].error(f"is {number}, and this mcpjig reads {FORMAT}. Upgrade mcpjig.")
-    if not (items := root.only(("format", "calls")).items("calls")):
+    if not (items := root.only(("format", "calls", "$schema")).items("calls")):
         raise root.error("has no calls.")
     return tuple(map(_entry, items))
 

@@ -59,12 +59,15 @@ class Plan:
         assert self.concurrency
         return self.ramp * caller / self.concurrency
 
+    def time_for(self, calls: int) -> float:
+        """How long a fixed rate allows for so many calls."""
+        assert self.rate
+        if calls < self.rate * self.ramp / 2:
+            return math.sqrt(2 * calls * self.ramp / self.rate)
+        return calls / self.rate + self.ramp / 2
+
     def due_at(self, call: int) -> float:
         """When a call is to be sent, at a fixed rate. Infinity for those past the last."""
-        assert self.rate
-        if call < self.rate * self.ramp / 2:
-            due = math.sqrt(2 * call * self.ramp / self.rate)
-        else:
-            due = call / self.rate + self.ramp / 2
+        due = self.time_for(call)
         over = call >= (self.calls or math.inf) or due >= (self.duration or math.inf)
         return math.inf if over else due

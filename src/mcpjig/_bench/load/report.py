@@ -18,6 +18,8 @@ from mcpjig._transport.targets import InMemory, describe
 
 _PERCENTILES = (50, 95, 99)
 _BARS = 70
+# Moments with few calls would make a jagged line, so they are merged while enough are left.
+_CALLS_A_MOMENT, _FEW_MOMENTS = 20, 25
 _MEGABYTE = 2**20
 
 
@@ -45,7 +47,8 @@ def _measurements(run: Run) -> dict[str, float]:
         "errors": ledger.errors,
         "timeouts": sum(n for (_, kind), n in ledger.failures.counts.items() if kind == TIMEOUT),
         "duration_s": ledger.elapsed,
-        "calls_per_s": calls / elapsed,
+        # At a fixed rate, the wait after the last call belongs to it.
+        "calls_per_s": calls / max(elapsed, run.plan.time_for(calls) if run.plan.rate else 0),
     }
     found |= {f"p{percent}_ms": latency.percentile(percent) * 1e3 for percent in _PERCENTILES}
     if calls:
@@ -118,6 +121,10 @@ def _charts(ledger: Ledger) -> Iterator[Chart]:
         x_label="milliseconds",
         series=(_series("calls", bars),),
     )
+    while len(ledger.timeline) > _FEW_MOMENTS and ledger.latency.count < _CALLS_A_MOMENT * len(
+        ledger.timeline
+    ):
+        ledger.coarsen()
     # A short last moment would show a rate that is mostly chance.
     step, whole = ledger.step, max(int(ledger.elapsed / ledger.step), 1)
     span = min(step, ledger.elapsed)

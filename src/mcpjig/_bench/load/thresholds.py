@@ -16,7 +16,13 @@ _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": ope
 _MILLISECONDS = {"us": 1e-3, "µs": 1e-3, "ms": 1.0, "s": 1e3}
 _TIMES = ("min", "mean", "median", "p50", "p95", "p99", "max", "connect", "cold_start")
 _COUNTS = ("errors", "timeouts")
-_OTHERS = ("calls", "calls_per_s", "server_memory_mb", "server_cpu_percent")
+_OTHERS = (
+    "calls",
+    "calls_per_s",
+    "server_memory_mb",
+    "server_memory_growth_mb",
+    "server_cpu_percent",
+)
 
 
 @dataclass(frozen=True)

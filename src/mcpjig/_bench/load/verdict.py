@@ -1,13 +1,12 @@
 """Judging a load run: its cases and findings."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 
+from mcpjig._bench import rules
 from mcpjig._bench.figures import duration, rounded
-from mcpjig._bench.load import rules
 from mcpjig._bench.load.run import Run
 from mcpjig._bench.load.thresholds import Threshold
-from mcpjig._protocol.quoting import counted, excerpt
+from mcpjig._protocol.quoting import counted
 from mcpjig._report.model import Case, Finding, Level, at_least
 from mcpjig._transport.targets import InMemory
 
@@ -16,6 +15,7 @@ SATURATED_CPU_PERCENT = 90
 LATE_SENDING = 0.01
 # A generator's share of the CPU says little over less time than this.
 _SHORTEST_RUN = 0.2
+_MAX_DETAIL = 2000
 
 
 def judge(
@@ -36,11 +36,11 @@ def judge(
         return cases, findings
 
     tolerant = any(threshold.name == "errors" for threshold in thresholds)
+    level: Level = "warning" if tolerant else rules.FAILED_CALLS.level
     for tool in run.ledger.by_tool:
         name = f"calls of tool:{tool}"
-        found = [replace(it, case=name) for it in _failed_calls(run, tool)]
-        found = [replace(it, level="warning") for it in found] if tolerant else found
-        failed = any(at_least(it.level, fail_on) for it in found)
+        found = list(_failed_calls(run, tool, name, level))
+        failed = found and at_least(level, fail_on)
         cases.append(Case(name=name, status="failed" if failed else "passed"))
         findings += found
     for threshold in thresholds:
@@ -52,7 +52,7 @@ def judge(
             cases.append(Case(name=threshold.text, status="passed"))
         else:
             message = f"{threshold.text} was missed: {threshold.name} is {threshold.shown(value)}."
-            findings.append(replace(rules.MISSED_THRESHOLD.finding(message), case=threshold.text))
+            findings.append(rules.MISSED_THRESHOLD.finding(message, case=threshold.text))
             cases.append(Case(name=threshold.text, status="failed"))
     if signs := " ".join(_signs_of_saturation(run, measurements)):
         findings.append(rules.SATURATED.finding(signs))
@@ -64,16 +64,19 @@ def _interruption(run: Run) -> str:
     return f"Interrupted after {duration(run.ledger.elapsed)}, with {waiting} in flight."
 
 
-def _failed_calls(run: Run, tool: str) -> Iterator[Finding]:
+def _failed_calls(run: Run, tool: str, case: str, level: Level) -> Iterator[Finding]:
     assert run.first
     failures, redactor = run.ledger.failures, run.first.recorder.redactor
     total = counted(run.ledger.by_tool[tool].count, "call")
     for (name, kind), count in failures.counts.most_common():
         if name == tool:
             detail, entry = failures.examples[name, kind]
-            yield replace(
-                rules.FAILED_CALLS.finding(f"{count:,} of {total} failed: {kind}.", f"tool:{tool}"),
-                got=excerpt(redactor.text(detail), 600),
+            yield rules.FAILED_CALLS.finding(
+                f"{count:,} of {total} failed: {kind}.",
+                subject=f"tool:{tool}",
+                case=case,
+                level=level,
+                got=redactor.text(detail)[:_MAX_DETAIL],
                 witness=redactor.value(run.entries[entry].arguments),
             )
 

@@ -18,7 +18,7 @@ from mcpjig._bench.load.ledger import Slice
 from mcpjig._bench.load.mix import Entry
 from mcpjig._bench.load.plan import Plan
 from mcpjig._bench.load.rig import Rig, loop_for
-from mcpjig._errors import Error, TransportError
+from mcpjig._errors import Error, TransportError, UsageError
 from mcpjig._protocol import revisions
 from mcpjig._transport.process_tree import SPAWN_OPTIONS
 
@@ -69,6 +69,10 @@ class Workers:
 
     async def get_ready(self, entries: Sequence[Entry], wanted: revisions.Span) -> None:
         pipe = asyncio.subprocess.PIPE
+        try:
+            pickle.dumps(self._plan)
+        except (pickle.PicklingError, AttributeError, TypeError) as error:
+            raise UsageError(f"Workers cannot be given this target: {error}.") from None
         for worker in range(self._plan.workers):
             process = await asyncio.create_subprocess_exec(
                 sys.executable, "-P", "-c", _PROGRAM, stdin=pipe, stdout=pipe, **SPAWN_OPTIONS
@@ -140,8 +144,11 @@ async def _work(plan: Plan, entries: Sequence[Entry], revision: str, worker: int
             await go.wait()
             await rig.run(_tell)
         except Error as error:
-            _tell(error if type(error).__module__ == Error.__module__ else Error(str(error)))
-        finally:
+            _tell(Error(str(error)))
+        except asyncio.CancelledError:
+            _tell(Done())
+            raise
+        else:
             _tell(Done())
         await asyncio.Event().wait()
 

@@ -1,4 +1,7 @@
 import signal
+import sys
+import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +12,8 @@ from mcpjig._cli import output
 from mcpjig._cli import target as targets
 from mcpjig._cli.reporting import Reporting, with_reporting
 from mcpjig._client.gate import Gate
+
+LOG_INTERVAL = 5.0
 
 
 @click.command("bench", cls=targets.TargetCommand, epilog=targets.TARGET_HELP)
@@ -85,9 +90,22 @@ def command(
                 allow_read_only=gate.read_only,
                 allow_all=gate.everything,
                 fail_on=reporting.fail_on or "error",
-                on_progress=show,
+                on_progress=show if sys.stderr.isatty() else _for_a_log(show),
                 **options,
             )
     except Interrupted as interrupted:
         report = interrupted.report
     reporting.conclude(report)
+
+
+def _for_a_log(show: Callable[[str, str], None]) -> Callable[[str, str], None]:
+    """A log gets one line a stage, so the figures become a stage every few seconds."""
+    shown_at = time.monotonic()
+
+    def show_now_and_then(stage: str, step: str) -> None:
+        nonlocal shown_at
+        if not step or time.monotonic() - shown_at >= LOG_INTERVAL:
+            shown_at = time.monotonic()
+            show(f"{stage}: {step}" if step else stage, "")
+
+    return show_now_and_then
