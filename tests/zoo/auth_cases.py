@@ -21,7 +21,7 @@ TOKEN_RULES = (
 )
 METADATA_RULES = (
     *("auth/refusal-not-401", "auth/bad-challenge", "auth/no-metadata", "auth/bad-metadata"),
-    *("auth/unusable-issuer", "auth/challenge-without-scope"),
+    *("auth/unusable-issuer", "auth/challenge-without-scope", "auth/nothing-refused"),
 )
 
 
@@ -127,6 +127,18 @@ class PublicLists(Guarded):
 @defect("auth/audience-ignored", "error")
 class PublicListsAndAnyAudience(PublicLists, TakesAnyAudience):
     pass
+
+
+@defect("auth/nothing-refused", "note")
+class Unguarded(Guarded):
+    def admits(self):
+        return True
+
+
+@legal("auth/invalid-token-accepted", "auth/expired-token-accepted")
+@defect("auth/audience-ignored", "error")
+class TokenIsOptional(Guarded):
+    takes = (SOUND, "", "is-wrong-audience")
 
 
 @defect("auth/token-checked-once", "error")
@@ -236,6 +248,10 @@ class SiblingResource(Guarded):
 @defect("auth/bad-metadata", "warning", says="another resource")
 class PublicResource(Guarded):
     resource_changes = {"resource": "https://library.invalid/mcp"}
+
+
+class RemoteIssuer(Guarded):
+    resource_changes = {"authorization_servers": ["https://login.invalid"]}
 
 
 @legal("auth/bad-metadata")

@@ -59,7 +59,8 @@ async def _register(
     if authority.is_guessed and not client_id:
         raise SignInError(NO_METADATA)
     if page.status >= 300 or not isinstance(client_id, str) or not client_id:
-        raise SignInError(f"{page.refusal('to register a client')} {_ASK_USER}")
+        hint = "" if page.status == 400 else f" {_ASK_USER}"
+        raise SignInError(f"{page.refusal('to register a client')}{hint}")
     secret = secret if isinstance(secret, str) else ""
     method = page.json.get("token_endpoint_auth_method")
     if not secret or method not in ("none", *WITH_SECRET):

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from mcpjig._auth.wrong_tokens import FLAWS
 from mcpjig._check.probes.calls import crash_or_hang
 from mcpjig._check.tour import Tour
 from mcpjig._check.visit import Visit
@@ -96,9 +95,7 @@ def _not_checked(tour: Tour, cases: Sequence[Case]) -> list[str]:
     ran = {case.rule for case in cases if case.status != "skipped"}
     if idle := {case.rule for case in cases if case.rule} - ran:
         lines.append(f"{counted(len(idle), 'rule')} with nothing to look at (--verbose says why).")
-    untried = [
-        f for seen in tour.authorization if seen.insider for f in FLAWS if f not in seen.wrong
-    ]
+    untried = [f for seen in tour.authorization for f in seen.untried]
     if untried:
         lines.append(f"Wrong tokens ({listed(dict.fromkeys(untried))}). See --wrong-token-env.")
     return [*lines, _BEYOND_SIGHT]

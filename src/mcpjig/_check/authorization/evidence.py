@@ -6,6 +6,7 @@ from typing import Unpack
 
 from mcpjig._auth.challenge import Challenge, challenge_in
 from mcpjig._auth.discovery import Search
+from mcpjig._auth.wrong_tokens import FLAWS
 from mcpjig._check.authorization.knocks import Knock
 from mcpjig._check.probe import Inconclusive, Skip
 from mcpjig._protocol.jsonrpc import Object
@@ -53,6 +54,20 @@ class Evidence:
     def claims_oauth(self) -> bool:
         return bool(self.metadata or self.challenge.resource_metadata or found_in(self.at_origin))
 
+    @property
+    def is_open(self) -> bool:
+        """Whether it looked at no token. One that serves strangers may still refuse a bad token."""
+        made_up = self.wrong.get(MADE_UP)
+        return self.stranger.was_served and (made_up is None or made_up.was_served)
+
+    @property
+    def untried(self) -> list[str]:
+        """The flaws of which no token could be had, though we got in."""
+        relevant = self.claims_oauth or MISSIGNED in self.wrong
+        if self.is_open or self.sign_in_advice or not relevant:
+            return []
+        return [flaw for flaw in FLAWS if flaw not in self.wrong]
+
     def need_oauth(self) -> Knock:
         """The refusal of a server that claims OAuth."""
         if self.refused is None:
@@ -67,7 +82,7 @@ class Evidence:
         return self.metadata
 
     def need_wrong(self, flaw: str) -> Knock:
-        if self.stranger.was_served:
+        if self.is_open:
             raise Skip("It serves all that can be asked without calling a tool, even to strangers.")
         if flaw != MADE_UP and self.wrong[MADE_UP].was_served:
             raise Skip("It takes any token at all.")

@@ -63,7 +63,7 @@ class Gatherer:
         )
         web = Web(_Cautious(target, self._plan.timeout), url, *_named_issuer(target))
         await _read_metadata(web, evidence)
-        if stranger.was_served:
+        if stranger.was_served and not evidence.claims_oauth:
             return evidence
         if ours and self._wrong is None:
             self._wrong = await wrong_tokens.like(ours, target, web, evidence.challenge)
@@ -72,7 +72,7 @@ class Gatherer:
         knocker = replace(knocker, target=replace(target, _secrets=secrets))
         knocks = await asyncio.gather(*(knocker.knock(f"Bearer {it}") for it in tokens.values()))
         evidence.wrong = dict(zip(tokens, knocks, strict=True))
-        if ours:
+        if ours and stranger.was_refused_at_once:
             evidence.insider = await knocker.slip_in(ours)
         return evidence
 

@@ -1,6 +1,7 @@
 """Coming to a server as a new client with some token, or with none."""
 
 from dataclasses import dataclass, replace
+from urllib.parse import urlsplit
 
 from mcpjig._check.prober import BOGUS
 from mcpjig._client.refusals import REFUSED, first_failure, refusal_in
@@ -70,5 +71,7 @@ class Knocker:
         headers = {k: v for k, v in target.headers.items() if k.lower() != "authorization"}
         headers |= {"Authorization": authorization} if authorization else {}
         secrets = tuple(secrets_of(target))
-        bare = replace(target, headers=headers, token=None, auth=None, _secrets=secrets)
+        parts = urlsplit(target.url)
+        url = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+        bare = replace(target, url=url, headers=headers, token=None, auth=None, _secrets=secrets)
         return Session(bare, timeout=self.timeout)

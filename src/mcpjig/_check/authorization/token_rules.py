@@ -25,6 +25,24 @@ def _if_served(knock: Knock, message: str, level: Level | None = None) -> Seen:
 
 
 @auth_rule(
+    "auth/nothing-refused",
+    "note",
+    spec=_HANDLING,
+    fix="If the whole server is meant to be protected, check the token before the MCP endpoint.",
+)
+def nothing_refused(seen: Evidence) -> Seen:
+    """The server has OAuth metadata, but served all that was asked without a token.
+
+    That is right if only some of its tools need one. No listed tool is called to find out.
+    """
+    if not seen.claims_oauth:
+        raise Skip("It does not claim to use OAuth.")
+    if seen.refused is None:
+        message = "The server has OAuth metadata, but refused nothing for want of a token."
+        yield wrong(seen.stranger.reply, message), seen.stranger
+
+
+@auth_rule(
     "auth/invalid-token-accepted",
     "error",
     spec=_HANDLING,
