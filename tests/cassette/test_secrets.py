@@ -6,7 +6,7 @@ import json
 import pytest
 
 from cassette.shop import asking, record, texts
-from mcpjig import Cassette, Client, Http, RpcError
+from mcpjig import Cassette, Client, Http, RpcError, Stdio
 
 SECRET = "Zq81-very-private"
 # Put together here, so that no scanner takes this file for a leak.
@@ -27,6 +27,7 @@ SHAPES = [
     [
         *({name: SECRET} for name in ("password", "apiKey", "X-Api-Key", "token", "GITHUB_TOKEN")),
         *({name: SECRET} for name in ("client_secret", "Authorization", "sessionToken", "pwd")),
+        *({name: SECRET} for name in ("SecretString", "password2", "api_key_value", "db_pass")),
         {"credentials": {"user": "bo", "pass": SECRET}},
         {"api_keys": [SECRET]},
         {"headers": [{"name": "Cookie", "value": SECRET}]},
@@ -92,6 +93,47 @@ async def test_a_secret_that_only_a_later_call_gives_away(shop, path):
     assert await texts(Cassette(path), ("echo", {"token": "[redacted]"}))
 
 
+async def test_a_listing_that_holds_such_a_secret(shop, path):
+    shop.resource(f"share://{SECRET}", text="yours")
+    await record(path, shop, ("echo", {"token": SECRET}))
+    assert SECRET not in path.read_text()
+    assert "share://[redacted]" in path.read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "is_secret"),
+    [
+        *((name, SECRET, True) for name in ("SECRET_KEY_BASE", "TOKEN_FOR_CI", "REDIS_PASS")),
+        ("DATABASE_URL", f"postgres://bo:{SECRET}@db/shop", True),
+        *((name, SECRET, False) for name in ("SECRET_NAME", "TOKEN_URL", "PASSAGE")),
+    ],
+)
+async def test_which_variables_are_secret(shop, path, name, value, is_secret):
+    await record(path, Stdio(shop.command, env={name: value}), ("echo", {"text": SECRET}))
+    assert (SECRET not in path.read_text()) == is_secret
+
+
+async def test_a_variables_value_as_a_number(shop, path, monkeypatch):
+    monkeypatch.setenv("DOOR_PASSWORD", "73916482")
+    shop.tool("door").reply(data={"code": 73916482, "otp": 4417, "floor": 1234567})
+    await record(path, shop, "door")
+    assert await texts(Cassette(path), "door") == ['{"code": 0, "otp": 0, "floor": 1234567}']
+
+
+async def test_a_plain_group_does_not_narrow_a_pattern(shop, path):
+    content = await record(path, shop, ("echo", {"text": "use k2-abc"}), redact=r"(k1|k2)-\w+")
+    assert content["exchanges"][0]["params"]["arguments"] == {"text": "use [redacted]"}
+
+
+async def test_no_mask_falls_on_the_protocols_words_or_on_a_mask(shop, path):
+    calls = [("echo", {"password": "create", "auth": "accept", "a": "x" * 8}), "delete"]
+    with Cassette(path, shop, record="all", redact="[A-Za-z]{8,}") as cassette:
+        await texts(cassette, *calls, elicitation={"why": "old"})
+    async with Client(Cassette(path), elicitation={"why": "old"}) as client:
+        assert (await client.call_tool(*calls[0])).data == dict.fromkeys(calls[0][1], "[redacted]")
+        assert (await client.call_tool("delete", {})).text == "Deleted: old"
+
+
 async def test_an_answer_in_a_form(shop, path):
     form = {"type": "object", "properties": {"password": {"type": "string", "title": "Password"}}}
     shop.tool("login").reply(ask=asking("Who?", form), text="in")
@@ -105,7 +147,7 @@ async def test_an_answer_in_a_form(shop, path):
 
 async def test_the_users_patterns_need_not_be_known_at_replay(shop, path):
     call = ("echo", {"text": "card 4242-4242, pin=1234"})
-    content = await record(path, shop, call, redact=[r"\d{4}-\d{4}", r"pin=(\d+)"])
+    content = await record(path, shop, call, redact=[r"\d{4}-\d{4}", r"pin=(?P<secret>\d+)"])
     assert (
         content["exchanges"][0]["params"]["arguments"]["text"] == "card [redacted], pin=[redacted]"
     )

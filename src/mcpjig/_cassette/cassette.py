@@ -11,8 +11,9 @@ from mcpjig._cassette import staleness, stored, taping, trajectory
 from mcpjig._cassette.index import Repeat
 from mcpjig._cassette.playing import Player, Settings
 from mcpjig._cassette.recording import Recording
-from mcpjig._cassette.secrets import Patterns, Scrubber
+from mcpjig._cassette.secrets import Scrubber
 from mcpjig._cassette.taping import Mode, Taping
+from mcpjig._cassette.telltales import Patterns
 from mcpjig._cassette.values import Ignored
 from mcpjig._client.gate import Gate
 from mcpjig._client.sync_client import LoopThread

@@ -7,7 +7,7 @@ from typing import Any
 
 from mcpjig._cassette import rules
 from mcpjig._cassette.recording import Recorded
-from mcpjig._cassette.secrets import Patterns, compiled
+from mcpjig._cassette.telltales import Patterns, compiled
 from mcpjig._cassette.values import (
     Difference,
     Ignored,
@@ -15,6 +15,7 @@ from mcpjig._cassette.values import (
     differences,
     embedded_json,
     place,
+    with_texts,
 )
 from mcpjig._documents.node import shown
 from mcpjig._errors import UsageError
@@ -89,8 +90,8 @@ class Yardstick:
             found = list(_shape_changes([old], [new], ()))
             kinds = (rules.SHAPE_CHANGED, rules.FIELD_ADDED)
             return [Change(it, own) for it in kinds if (own := [c for r, c in found if r is it])]
-        expected = self.renamings.applied(_with_texts(old, lambda it: _substituted(it, volatile)))
-        steady = [_with_texts(it, self._steady) for it in (expected, new)]
+        expected = self.renamings.applied(with_texts(old, lambda it: _substituted(it, volatile)))
+        steady = [with_texts(it, self._steady) for it in (expected, new)]
         clauses = list(map(str, _without_echoes(list(differences(*steady)))))
         return [Change(rules.VALUE_CHANGED, clauses)] if clauses else []
 
@@ -150,15 +151,7 @@ def _block(block: Any) -> Any:
 
 
 def _opened(value: Any) -> Any:
-    return _with_texts(value, lambda text: text if (it := embedded_json(text)) is None else it)
-
-
-def _with_texts(value: Any, change: Any) -> Any:
-    if type(value) is dict:
-        return {key: _with_texts(member, change) for key, member in value.items()}
-    if type(value) is list:
-        return [_with_texts(item, change) for item in value]
-    return change(value) if type(value) is str else value
+    return with_texts(value, lambda text: text if (it := embedded_json(text)) is None else it)
 
 
 def _substituted(text: str, by_old: dict[str | int, Any]) -> str:

@@ -2,12 +2,12 @@
 
 import bisect
 import itertools
-import json
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from mcpjig._cassette import telltales
 from mcpjig._cassette.recording import Listings, Recorded, Recording
 from mcpjig._cassette.secrets import Scrubber
 from mcpjig._cassette.values import canonical
@@ -48,6 +48,8 @@ class Tape:
         """The listings that are yet to be asked for, or that may have changed."""
         self.used = False
         """Whether a client has asked for more than an introduction."""
+        self.amended: set[Recorded] = set()
+        """The exchanges that have changed since they were added. Whoever writes them clears it."""
         self._sdks = sdks or {}
         self._ignore = ignore
         self._lessons = 0
@@ -96,18 +98,23 @@ class Tape:
     def saw_headers(self, headers: Mapping[str, str]) -> None:
         """No header is recorded, but a server may repeat one in a result."""
         with self.lock:
-            self.scrubber.know_headers(headers)
+            self.scrubber.know(telltales.in_headers(headers))
 
-    def scrub_again(self) -> list[Recorded]:
-        """An earlier text may hold what only a later name showed to be a secret. Gives those."""
-        lessons, self._lessons = self._lessons, self.scrubber.lessons
-        if lessons == self._lessons or not self.recording:
-            return []
-        exchanges = self.recording.exchanges
-        revealing = [it for it in exchanges if self.scrubber.reveals(json.dumps(_texts_of(it)))]
-        for it in revealing:
-            it.params, it.during, it.result, it.error = _texts_of(self.scrubber.exchange(it))
-        return revealing
+    def scrub_again(self) -> None:
+        """An earlier text may hold what only a later name showed to be a secret."""
+        recording, scrubber = self.recording, self.scrubber
+        if not recording or self._lessons == scrubber.lessons:
+            return
+        self._lessons = scrubber.lessons
+        for name in ("server_info", "instructions", "roots", "listings"):
+            setattr(recording, name, self._scrubbed_again(getattr(recording, name)))
+        self.listings = self._scrubbed_again(self.listings)
+        for recorded in recording.exchanges:
+            if scrubber.reveals([*_parts_of(recorded), recorded.listings]):
+                parts = _parts_of(scrubber.exchange(recorded))
+                recorded.params, recorded.during, recorded.result, recorded.error = parts
+                recorded.listings = scrubber.definitions(recorded.listings)
+                self.amended.add(recorded)
 
     def doubt(self, kind: Listed) -> None:
         with self.lock:
@@ -122,7 +129,7 @@ class Tape:
     def take_listing(self, kind: Listed, listing: list[Object] | Object) -> None:
         """The whole listing, or the error that came in its place."""
         with self.lock:
-            if not self._is_json(listing, kind.method):
+            if not self._is_json([[listing]], kind.method):
                 return
             change = self.scrubber.definitions({kind.key: listing})
             known = self.listings.get(kind.key)
@@ -130,15 +137,25 @@ class Tape:
             if known == change[kind.key] or (known is not None and isinstance(listing, dict)):
                 return
             self.listings |= change
-            if self.recording:
-                holder = self._latest if self._latest and known is not None else self.recording
-                holder.listings = holder.listings | change
+            if self._latest and known is not None:
+                self._latest.listings = self._latest.listings | change
+                self._amend(self._latest)
+            elif self.recording:
+                self.recording.listings = self.recording.listings | change
                 self.on_change(None)
+
+    def take_update(self, uri: str) -> None:
+        """A resource changed between calls, so the last call is taken for the cause."""
+        with self.lock:
+            step = {"updated": self.scrubber.text(uri)}
+            if self._latest and step not in self._latest.during:
+                self._latest.during.append(step)
+                self._amend(self._latest)
 
     def add(self, order: int, recorded: Recorded) -> None:
         with self.lock:
             what = f"A reply to {excerpt(recorded.method)}"
-            if not self.recording or not self._is_json(_texts_of(recorded), what):
+            if not self.recording or not self._is_json(_parts_of(recorded), what):
                 return
             self._latest = scrubbed = self.scrubber.exchange(recorded)
             if not self._timing:
@@ -148,14 +165,26 @@ class Tape:
             self.recording.exchanges.insert(place, scrubbed)
             self.on_change(scrubbed)
 
+    def _amend(self, recorded: Recorded) -> None:
+        self.amended.add(recorded)
+        self.on_change(None)
+
+    def _scrubbed_again(self, definition: Any) -> Any:
+        if not self.scrubber.reveals(definition):
+            return definition
+        return self.scrubber.definitions({"": definition})[""]
+
     def _is_json(self, value: object, what: str) -> bool:
+        """Whether it could be read back, from as deep in the file as it will stand."""
         try:
-            strict_json.encode(value)
+            flaws = strict_json.decode(strict_json.encode([[value]])).flaws
+            problem = flaws[0].detail if flaws else ""
         except UsageError:
-            self.on_problem(f"{what} is not recorded: it holds NaN or Infinity, which JSON lacks.")
-            return False
-        return True
+            problem = "it holds NaN or Infinity, which JSON lacks"
+        if problem:
+            self.on_problem(f"{what} is not recorded: {problem}.")
+        return not problem
 
 
-def _texts_of(recorded: Recorded) -> list[Any]:
+def _parts_of(recorded: Recorded) -> list[Any]:
     return [recorded.params, recorded.during, recorded.result, recorded.error]

@@ -21,7 +21,7 @@ from mcpjig._serve.injection import Faults
 from mcpjig._serve.peer import Conversation, Peer
 from mcpjig._serve.proxy import proxy
 from mcpjig._serve.upstream import Server
-from mcpjig._transport.targets import Target, secrets_of
+from mcpjig._transport.targets import Target
 
 Mode = Literal["none", "once", "new", "all"]
 
@@ -54,7 +54,7 @@ class Taping:
         path = self._path = settings.path
         _files.check_writable(path)
         old = _old_recording(path, must_read=mode == "new")
-        settings.scrubber.know(secrets_of(target))
+        settings.scrubber.know_target(target)
         ignore = tuple(dict.fromkeys([*(old.ignore if old else ()), *settings.ignored.rules]))
         self.player = Player(old, settings) if old and mode == "new" else None
         self.tape = Tape(

@@ -1,7 +1,7 @@
 """Comparing JSON values of which some parts are masked and some are to be ignored."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -144,9 +144,18 @@ def replaced(value: Any, path: Steps, new: Any) -> Any:
     return value
 
 
+def with_texts(value: Any, change: Callable[[str], Any]) -> Any:
+    """A copy in which each text is changed. Keys stay."""
+    if type(value) is dict:
+        return {key: with_texts(member, change) for key, member in value.items()}
+    if type(value) is list:
+        return [with_texts(item, change) for item in value]
+    return change(value) if type(value) is str else value
+
+
 def embedded_json(text: str) -> Any:
     """The object or array that a tool's text spells, or None."""
-    if text[:1] not in ("{", "["):
+    if not text.lstrip().startswith(("{", "[")):
         return None
     value, flaws = decode(text.encode(errors="backslashreplace"))
     return None if flaws else value

@@ -21,7 +21,7 @@ from mcpjig._protocol.quoting import counted, excerpt, listed
 from mcpjig._report.model import LEVELS, Case, Finding, Level, Report, Status, at_least
 from mcpjig._report.rule import Rule
 from mcpjig._serve.adapting import adapted
-from mcpjig._transport.targets import Target, describe, secrets_of
+from mcpjig._transport.targets import Target, describe
 
 _SHOWN_CLAUSES = 6
 
@@ -50,7 +50,8 @@ class Verification:
         if self.fail_on not in LEVELS:
             raise UsageError(f"fail_on is one of {', '.join(LEVELS)}, not {self.fail_on!r}.")
         self.timeout = checked_timeout(self.timeout)
-        self.scrubber.know([*secrets_of(self.target), *self.secrets.values()])
+        self.scrubber.know_target(self.target)
+        self.scrubber.know(self.secrets.values())
 
     async def run(self) -> Report:
         exchanges = self.recording.exchanges

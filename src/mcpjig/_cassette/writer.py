@@ -93,11 +93,11 @@ class Writer:
     def _text(self) -> str:
         recording = self._tape.recording
         assert recording
-        for recorded in self._tape.scrub_again():
-            self._blocks.pop(recorded, None)
+        self._tape.scrub_again()
         for recorded in recording.exchanges:
-            if recorded not in self._blocks or recorded.listings:
+            if recorded not in self._blocks or recorded in self._tape.amended:
                 self._blocks[recorded] = stored.block_of(recorded)
+        self._tape.amended.clear()
         return stored.joined(
             stored.head_of(recording), (self._blocks[it] for it in recording.exchanges)
         )

@@ -48,7 +48,7 @@ redact_option = click.option(
     "--redact",
     multiple=True,
     metavar="REGEX",
-    help="Also mask what this matches, or what its group does. Repeatable.",
+    help="Also mask what this matches, or only its group (?P<secret>...). Repeatable.",
 )
 
 
