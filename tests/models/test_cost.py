@@ -127,6 +127,14 @@ async def test_near_a_cap_the_output_is_limited_and_running_out_is_the_budgets_d
     assert total(budget).tokens == 732
 
 
+async def test_a_cap_holds_against_a_gateway_that_adds_a_long_prompt(fake):
+    fake.answers(Say(input=100_000))
+    budget = Budget(Caps(cost=2.5))
+    async with Model("anthropic:m", budget=budget, prices=PRICES, concurrency=8) as model:
+        await asyncio.gather(*(model.ask(WHALES) for _ in range(8)), return_exceptions=True)
+    assert (len(fake.requests), total(budget).cost) == (2, 2.002)
+
+
 async def test_retries_count_as_calls(fake):
     fake.answers(Fail(500))
     with pytest.raises(BudgetSpent, match="cap of 2 calls"):

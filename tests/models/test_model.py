@@ -10,7 +10,7 @@ import pytest
 
 from mcpjig import UsageError
 from mcpjig._models.adapters.seam import rejected
-from mcpjig._models.conversation import Reply, ToolCall
+from mcpjig._models.conversation import Prompt, Reply, ToolCall, UserMessage
 from mcpjig._models.errors import ProviderError
 from mcpjig._models.model import Model
 from mcpjig._models.prices import Price
@@ -174,7 +174,7 @@ def test_every_form_of_retry_after_is_read():
 async def test_a_provider_that_is_down_is_soon_left_alone(fake):
     fake.answers(Fail(503))
     async with Model("anthropic:m", concurrency=1, retries=1) as model:
-        asks = (model.ask(WHALES) for _ in range(50))
+        asks = (model.ask(Prompt([UserMessage(f"Case {n // 5}")])) for n in range(50))
         errors = await asyncio.gather(*asks, return_exceptions=True)
     assert all("HTTP 503" in str(error) for error in errors)
-    assert len(fake.requests) == 10
+    assert len(fake.requests) == (5 + 5 + 1) * 2

@@ -8,7 +8,7 @@ from mcpjig._errors import UsageError
 from mcpjig._models import oversight
 from mcpjig._models.budget import Budget, Claim, Hold
 from mcpjig._models.prices import Price, Tariff
-from mcpjig._models.spend import Spend
+from mcpjig._models.spend import Spend, Usage
 
 POLL_SECONDS = 0.02
 
@@ -17,15 +17,17 @@ POLL_SECONDS = 0.02
 class Grant:
     """Room for one request."""
 
+    input_tokens: int
     output_tokens: int
     holds: tuple[tuple[Budget, Hold], ...]
 
-    def settle(self, spend: Spend) -> None:
-        for budget, hold in self.holds:
-            budget.settle(hold, spend)
-
 
 class Allowance:
+    """A reply can take more than its request allows, as when a gateway adds a prompt of its own.
+
+    So under a cap on size the first request goes alone, and later ones allow for any excess seen.
+    """
+
     def __init__(
         self,
         model: str,
@@ -39,6 +41,8 @@ class Allowance:
         self._budgets = [budget for budget in dict.fromkeys(budgets) if budget]
         self._caps_cost = any(budget.caps.cost is not None for budget in self._budgets)
         self.tariff = Tariff(model, [prices or {}, imposed.prices if imposed else {}], base_url)
+        self._excess: Usage | None = None
+        self._in_flight = 0
 
     @property
     def lacks_price(self) -> bool:
@@ -62,10 +66,9 @@ class Allowance:
 
     def grant_now(self, input: int, outputs: list[int], seconds: float) -> Grant | None:
         """For the first of `outputs` that fits. None if others' requests must finish first."""
-        claims = [
-            Claim(input + output, (self._caps_cost and self.tariff.most(input, output)) or 0.0)
-            for output in outputs
-        ]
+        if self._excess is None and self._in_flight and self.needs_sizes:
+            return None
+        claims = [self._claim(Usage(input=input, output=output)) for output in outputs]
         holds: list[tuple[Budget, Hold]] = []
         first = 0
         try:
@@ -74,8 +77,25 @@ class Allowance:
                     return None
                 holds.append((budget, hold))
                 first = claims.index(hold.claim)
-            return Grant(outputs[first], tuple(holds))
+            self._in_flight += 1
+            return Grant(input, outputs[first], tuple(holds))
         finally:
             if len(holds) < len(self._budgets):
                 for budget, hold in holds:
                     budget.release(hold)
+
+    def settle(self, grant: Grant, spend: Spend) -> None:
+        self._in_flight -= 1
+        if spend.tokens != 0:  # A request that was turned away shows nothing.
+            seen = self._excess or Usage()
+            self._excess = Usage(
+                input=max(seen.input, spend.usage.input - grant.input_tokens),
+                output=max(seen.output, spend.usage.output - grant.output_tokens),
+            )
+        for budget, hold in grant.holds:
+            budget.settle(hold, spend)
+
+    def _claim(self, foreseen: Usage) -> Claim:
+        most = foreseen + (self._excess or Usage())
+        cost = self.tariff.most(most.input, most.output) if self._caps_cost else None
+        return Claim(most.total, cost or 0.0)

@@ -23,8 +23,8 @@ from mcpjig._protocol.quoting import counted, excerpt
 
 _FIRST_WAIT_SECONDS = 0.5
 _LONGEST_WAIT_SECONDS = 30
-# After this many asks in a row have run out of patience, the rest do not wait their turn to.
-_GIVING_UP_AFTER = 5
+# When this many different questions in a row get no reply, the fault is not in the question.
+_GIVING_UP_AFTER = 3
 _SHORTEST_OUTPUT = 256
 _HINTS = {
     **dict.fromkeys((301, 302, 307, 308), "No redirect is followed: check the base URL."),
@@ -65,7 +65,7 @@ class Model:
         self._adapter: Adapter | None = None
         self._is_live = replies is None or replies.record != "none"
         self._quiet_until = 0.0
-        self._failures_in_a_row = 0
+        self._unanswered: set[str] = set()
         self._given_up: str | None = None
         if self._is_live and self._allowance.lacks_price:
             if self._provider:  # The table of prices comes with the SDK.
@@ -129,7 +129,7 @@ class Model:
                     left -= clock() - started
                     if failure.status == 429 and failure.wait:  # The limit is on all of our asks.
                         self._quiet_until = max(self._quiet_until, clock() + failure.wait)
-                    wait = self._wait_after(failure, attempts, left)
+                    wait = self._wait_after(failure, prompt, attempts, left)
                 await asyncio.sleep(wait)
                 left -= wait
             raise ProviderError(self._given_up)
@@ -153,10 +153,8 @@ class Model:
             reply = self._secrets.out_of_reply(replace(reply, calls=tuple(reply.calls), cost=cost))
             spend = reply.spend
         except TimeoutError:
-            timeout = self._settings.timeout
-            raise Failure(
-                f"gave no reply within the timeout of {timeout:g} s", passing=True
-            ) from None
+            late = f"gave no reply within the timeout of {self._settings.timeout:g} s"
+            raise Failure(late, passing=True) from None
         except Failure as failure:
             if not failure.billed:
                 spend = Spend.of_call(Usage(), 0.0)
@@ -166,8 +164,8 @@ class Model:
         except Exception as error:  # An SDK lets some of its own libraries' errors through.
             raise Failure(f"failed in its SDK with {type(error).__name__}", str(error)) from None
         finally:
-            grant.settle(spend)
-        self._failures_in_a_row = 0
+            self._allowance.settle(grant, spend)
+        self._unanswered.clear()
         if self._provider and _ran_out(reply, limit):
             reply = replace(reply, stop="truncated")
         if reply.stop == "truncated" and limit < self._settings.max_output_tokens:
@@ -177,7 +175,7 @@ class Model:
             )
         return reply
 
-    def _wait_after(self, failure: Failure, attempts: int, left: float) -> float:
+    def _wait_after(self, failure: Failure, prompt: Prompt, attempts: int, left: float) -> float:
         """The seconds until the next attempt. Raises ProviderError if there is to be none."""
         backoff = min(_FIRST_WAIT_SECONDS * 2 ** min(attempts - 1, 10), _LONGEST_WAIT_SECONDS)
         wait = backoff * _JITTER.uniform(0.5, 1) if failure.wait is None else failure.wait
@@ -190,11 +188,12 @@ class Model:
             message += f" It asks for a wait of {failure.wait:.0f} s, which passes the timeout."
         elif attempts > 1:
             message += f" Gave up after {counted(attempts, 'attempt')}."
-        self._failures_in_a_row += failure.passing
+        if failure.passing:
+            self._unanswered.add(prompt.user)
         if self._provider and failure.status in _HINTS:
             message += " " + _HINTS[failure.status].format(key=self._provider.key_variable)
             self._given_up = message
-        elif self._failures_in_a_row >= _GIVING_UP_AFTER:
+        elif len(self._unanswered) >= _GIVING_UP_AFTER:
             self._given_up = message
         # Only a function's own exception is kept as the cause: an SDK's may hold a key.
         raise ProviderError(message) from (None if self._provider else failure.__cause__)

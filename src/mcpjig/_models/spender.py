@@ -85,7 +85,7 @@ class Reservation:
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         assert self._grant
-        self._grant.settle(self._spend)
+        self._allowance.settle(self._grant, self._spend)
         self._grant, self._spend = None, Spend.of_call(None, None)
         if kind is None:
             _check_caps()
