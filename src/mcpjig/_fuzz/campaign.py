@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from mcpjig._client.gate import Gate
 from mcpjig._errors import Error, UsageError
 from mcpjig._fuzz.driver import Driver, Gone
-from mcpjig._fuzz.episode import PHASE as SEQUENCES
 from mcpjig._fuzz.lab import Lab
 from mcpjig._fuzz.phases import work_on
 from mcpjig._fuzz.plan import Plan
 from mcpjig._fuzz.sequences import work_on_sequences
+from mcpjig._fuzz.steps import SEQUENCES
 from mcpjig._fuzz.subject import Subject
 from mcpjig._protocol.jsonrpc import Object
 from mcpjig._protocol.quoting import counted, suggestion
@@ -46,8 +46,8 @@ class Campaign:
             self.lab = lab = Lab(plan, driver, self._subjects())
             await self._search(lab)
             if driver.can_reset:
-                lab.clock.grant_overtime(max(2 * driver.start_seconds, 1))
-                await lab.bugs.confirm()
+                lab.clock.grant_overtime(max(3 * driver.start_seconds, 2))
+                await lab.inquiry.confirm()
         except UsageError:
             raise
         except (Error, Gone) as failure:
@@ -121,7 +121,7 @@ def _may_go_on(lab: Lab, worker: object) -> bool:
         if lab.is_done_with(worker):
             lab.clock.weights.pop(worker, None)
         return lab.has_time_for(worker)
-    calls = sum(subject.calls["sequences"] for subject in lab.subjects.values())
+    calls = sum(subject.calls[SEQUENCES] for subject in lab.subjects.values())
     if calls >= lab.plan.calls * len(lab.subjects):
         lab.clock.weights.pop(worker, None)
     return worker in lab.clock.weights and lab.clock.has_time_for(worker)

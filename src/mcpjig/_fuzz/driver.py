@@ -30,6 +30,7 @@ from mcpjig._transport.targets import Hosted, Stdio, secrets_of
 
 _NO_DEADLINE = 86_400
 _PULSE_TIMEOUT = 1.0
+_JITTER = 0.004
 _BACKOFFS = (0.5, 1.0, 2.0)
 _RATE_LIMITED = re.compile(r"too many (calls|requests)|rate.?limit(ed| exceeded| reached)", re.I)
 _MOST_HISTORY = 400
@@ -58,24 +59,29 @@ class Driver:
         self._plan = plan
         self._revisions = plan.revisions
         self._latency = 0.0
+        self._gone = ""
         self._is_down = False
 
     async def start(self) -> list[Object]:
         """Returns the server's tools."""
-        await self._open()
-        self._latency = await self._pulse() or 0.0
+        await self._open(max(self._plan.timeout, DEFAULT_START_TIMEOUT))
+        self._latency = await self._pulse(self._plan.timeout) or 0.0
         return await self._requester.list_all(TOOLS)
 
     async def restart(self) -> None:
         await self.close()
-        for pause in (*(() if self.can_reset else _BACKOFFS), None):
+        # Whoever runs a server that is not ours may be restarting it.
+        pauses = iter(() if self.can_reset else _BACKOFFS)
+        while not self._gone:
             try:
-                return await self._open()
+                return await self._open(self._plan.timeout + 5 * self.start_seconds)
             except Error as error:
-                if pause is None:
-                    raise Gone(f"The server did not come back. {error}".splitlines()[0]) from None
-                await asyncio.sleep(pause)  # Whoever runs it may be restarting it.
-        return None
+                if not isinstance(error, RequestTimeout) and (pause := next(pauses, None)):
+                    await asyncio.sleep(pause)
+                else:
+                    self._gone = f"The server did not come back. {error}".splitlines()[0]
+        self._is_down = True
+        raise Gone(self._gone)
 
     async def revive(self) -> None:
         if self._is_down:
@@ -108,8 +114,10 @@ class Driver:
         """How the server ends, if it does so a moment after it has answered."""
         connection = self.session.connection
         await asyncio.wait([connection.lost], timeout=seconds)
-        self._is_down |= connection.lost.done()
-        return connection.describe(str(connection.failure)) if connection.lost.done() else ""
+        if await self._pulse(self._plan.timeout) is not None:
+            return ""
+        self._is_down = True
+        return connection.describe(str(connection.failure or "The server stopped answering."))
 
     async def call(self, step: Step, tool: Object, output: Schema | None, limit: float) -> Outcome:
         """`limit` is how long to wait. A call that meets a rate limit is made again."""
@@ -133,13 +141,12 @@ class Driver:
         """The transcript of the latest call."""
         return tuple(line(event, self.redactor, 1500) for event in list(self._recorder)[-12:])
 
-    async def _open(self) -> None:
+    async def _open(self, timeout: float) -> None:
         began = time.monotonic()
         self.session = Session(self._plan.target, timeout=self._plan.timeout, answers=ANSWERS)
         self.session.recorder = self._recorder = LatestCall()
         self._recorder.redactor = self.redactor
         self._requester = Requester(self.session, validate=False)
-        timeout = max(self._plan.timeout, DEFAULT_START_TIMEOUT)
         await self.session.open(self._revisions, timeout=timeout)
         self.revision, self.greeting = self.session.revision, self.session.greeting.result or {}
         self._revisions = (self.revision,)
@@ -182,23 +189,24 @@ class Driver:
         if outcome.ending == "answered":
             return
         outcome.evidence = self.evidence()
-        latency = await self._pulse()
-        if outcome.ending != "unreadable":
+        is_unreadable = outcome.ending == "unreadable"
+        latency = await self._pulse(self._plan.timeout if is_unreadable else _PULSE_TIMEOUT)
+        if not is_unreadable:
             # A thread that spins leaves the server answering, but slowly.
-            self._is_down = latency is None or latency > 3 * self._latency + 0.004
+            self._is_down = latency is None or latency > 3 * self._latency + _JITTER
         elif latency is None:
             outcome.ending, self._is_down = "crashed", True
         elif status in TURNED_AWAY:
             outcome.ending = "slow"  # A gateway gave up, which says nothing about the tool.
 
-    async def _pulse(self) -> float | None:
+    async def _pulse(self, timeout: float) -> float | None:
         """How long the quickest of a few trivial requests takes. None if they get no answer."""
         times = []
         for _ in range(3):
             began = time.monotonic()
             request = self.session.build(self.session.lifecycle.ping_method)
             try:
-                reply = await self.session.send(request, timeout=_PULSE_TIMEOUT + 3 * self._latency)
+                reply = await self.session.send(request, timeout=timeout + 3 * self._latency)
             except (TransportError, RequestTimeout):
                 return None
             except Error:

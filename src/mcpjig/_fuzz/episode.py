@@ -4,12 +4,10 @@ from random import Random
 
 from mcpjig._fuzz.facts import LIKELY, Fact, affinity, facts_of, is_key, linked, slots
 from mcpjig._fuzz.lab import Lab
-from mcpjig._fuzz.steps import Outcome, Step
+from mcpjig._fuzz.steps import SEQUENCES, Outcome, Step
 from mcpjig._fuzz.subject import Subject
 from mcpjig._protocol.jsonrpc import Object
 from mcpjig._schema.walking import Path
-
-PHASE = "sequences"
 
 
 class Episode:
@@ -21,14 +19,14 @@ class Episode:
 
     async def prepare(self, subject: Subject) -> None:
         """Make the calls that the tool's usual one needs."""
-        for step in self.lab.renewed(subject.base[:-1]):
+        for step in self.lab.preparation(subject.base[:-1]):
             await self.repeat(step)
 
     async def call(
         self, subject: Subject, arguments: Object, *, surely: bool = False
     ) -> Outcome | None:
         """`surely` takes the likeliest earlier value for each id, and leaves nothing to chance."""
-        step = subject.renewed(Step(subject.name, arguments, str(len(self.outcomes))))
+        step = subject.renewed_if_usual(Step(subject.name, arguments, str(len(self.outcomes))))
         for path in slots(subject, arguments):
             if fact := self._fact_for(subject, path, surely):
                 step = linked(subject, step, path, fact)
@@ -38,9 +36,9 @@ class Episode:
         """None if the call was not made, as none is once the server has died."""
         before = self.outcomes
         is_over = (before and before[-1].was_fatal) or self.lab.clock.is_over
-        if is_over or step.tool in self.lab.unfit_for_sequences:
+        if is_over or self.lab.subjects[step.tool].ends_sequences:
             return None
-        self.outcomes = await self.lab.attempt((step,), PHASE, before)
+        self.outcomes = await self.lab.attempt((step,), SEQUENCES, before)
         if len(self.outcomes) == len(before):
             return None
         self._facts += facts_of(self.outcomes[-1:])

@@ -18,6 +18,7 @@ from mcpjig._schema.walking import Path
 LIKELY = 2.0
 """The least `affinity` at which a fact is probably meant for an argument."""
 
+_UNRELATED = 0.5
 _MOST_FACTS = 60
 _MOST_SLOTS = 8
 _KEYS = {"id", "key", "name", "slug", "handle", "token", "code", "ref", "uuid", "number", "sku"}
@@ -38,18 +39,18 @@ def facts_of(outcomes: Sequence[Outcome]) -> list[Fact]:
     return [fact for outcome in outcomes if outcome.worked for fact in _facts(outcome)]
 
 
+def _richest_form(outcome: Outcome) -> Origin:
+    # An SDK may wrap a tool's text, as in {"result": "Made note 7"}.
+    structured = [value for _, value in islice(leaves(outcome.part("structured")), 2)]
+    if structured not in ([], [outcome.text]):
+        return "structured"
+    return "json" if isinstance(outcome.part("json"), dict | list) else "text"
+
+
 def _facts(outcome: Outcome) -> Iterator[Fact]:
     step = outcome.step
-    forms: tuple[Origin, ...] = ("structured", "json", "text")
-    origin = next(it for it in forms if outcome.part(it) is not None)
-    # An SDK may wrap a sentence as {"result": "..."}.
-    if list(leaves(outcome.part(origin))) in (
-        [],
-        [(("result",), outcome.text)],
-        [(("content",), outcome.text)],
-    ):
-        origin = "json" if isinstance(outcome.part("json"), dict | list) else "text"
-    for origin in (origin, "arguments"):  # noqa: B020
+    origins: tuple[Origin, Origin] = (_richest_form(outcome), "arguments")
+    for origin in origins:
         for path, value in islice(leaves(outcome.part(origin)), _MOST_FACTS):
             if type(value) in (str, int) and 0 < len(str(value)) <= 200:
                 names = [it for it in path if isinstance(it, str) and it != "result"]
@@ -63,6 +64,10 @@ def _words(name: str) -> tuple[str, ...]:
     return tuple(word.removesuffix("s") for word in words_in(name))
 
 
+def is_id(name: str) -> bool:
+    return _words(name)[-1:] == ("id",)
+
+
 def is_key(name: str) -> bool:
     return bool(_KEYS & {*_words(name)[-1:]})
 
@@ -70,26 +75,29 @@ def is_key(name: str) -> bool:
 def affinity(name: str, fact: Fact) -> float:
     """How likely it is that an argument of this name wants the fact, from 0.5 to 4."""
     wanted, given = _words(name), _words(fact.name)
-    is_about = len(wanted) == 1 or not fact.context.isdisjoint(wanted)
     if not wanted:
-        return 0.5
+        return _UNRELATED
     if wanted == given:
         return 4
+    is_about = len(wanted) == 1 or not fact.context.isdisjoint(wanted)
     if not given:
-        is_code = fact.source.origin != "text" or re.search(r"[\d_-]", str(fact.value))
-        is_wanted = is_key(name) or wanted[-1] in fact.context
-        return 0.5 if not is_wanted else 1 if not is_code else 2.5 if is_about else 2
+        if not (is_key(name) or wanted[-1] in fact.context):
+            return _UNRELATED
+        return _likeness_to_an_id(fact) + is_about / 2
     if wanted[-1] == given[-1]:
-        return (
-            1
-            if is_key(name) and len(wanted) > 1 and len(given) > 1 and wanted[-2] != given[-2]
-            else 3
-            if is_about
-            else 2
-        )
+        # A user_id is no note_id.
+        is_other = is_key(name) and len(wanted) > 1 and given[-2:-1] not in ((), wanted[-2:-1])
+        return 1 if is_other else 2 + is_about
     if is_key(fact.name) and wanted[-1] in fact.context | {*given}:
         return 3
-    return 1.5 if is_key(name) and is_key(fact.name) else 0.5
+    return 1.5 if is_key(name) and is_key(fact.name) else _UNRELATED
+
+
+def _likeness_to_an_id(fact: Fact) -> float:
+    text = str(fact.value)
+    if fact.source.origin != "text" or re.search(r"\d\D|\D\d", text):
+        return 2.2
+    return 2 if re.search(r"[\d_-]", text) else 0.6
 
 
 def slots(subject: Subject, arguments: Object) -> list[Path]:

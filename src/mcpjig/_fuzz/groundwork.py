@@ -6,25 +6,35 @@ variation would test only the check.
 
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from itertools import chain, islice
 
-from mcpjig._fuzz.facts import LIKELY, Fact, affinity, facts_of, is_key, linked, slots, value_for
+from mcpjig._fuzz.facts import (
+    LIKELY,
+    Fact,
+    affinity,
+    facts_of,
+    is_id,
+    is_key,
+    linked,
+    slots,
+    value_for,
+)
 from mcpjig._fuzz.hints import offered_in
 from mcpjig._fuzz.lab import Lab
-from mcpjig._fuzz.steps import Case, Outcome, Step
+from mcpjig._fuzz.steps import EXAMPLES, Case, Outcome, Step
 from mcpjig._fuzz.subject import Subject
 from mcpjig._protocol.jsonrpc import Object
-from mcpjig._schema.edge_strings import is_safe
+from mcpjig._schema.edge_strings import is_safe, strings_of_kinds_in
 from mcpjig._schema.places import ABSENT, at, identity, leaves, put
+from mcpjig._schema.strings import words_in
 from mcpjig._schema.walking import Path
 
-PHASE = "examples"
 # Tools take turns, so each wave can build on what the others got to work in the one before.
 WAVES = 4
 _TRIES_A_WAVE = 25
 _MOST_RANKS = 5
-_MOST_HINTS = 50
-_SLOW = 0.5
+_MOST_HINTS = 80
 
 Offer = tuple[Subject, Fact]
 
@@ -36,28 +46,32 @@ async def lay_groundwork(lab: Lab, subject: Subject) -> AsyncIterator[None]:
     known = [*([] if given is None else [given]), *recorded]
     for arguments in known or [subject.usual]:
         wrong = "" if subject.guide.accepts(arguments) else "arguments that the schema rules out"
-        outcomes = await lab.attempt((Step(name, arguments, name, wrong=wrong),), PHASE)
+        outcomes = await lab.attempt((Step(name, arguments, name, wrong=wrong),), EXAMPLES)
         _learn_from_refusal(subject, outcomes)
+        for path, value in leaves(arguments):
+            if known and isinstance(value, str):
+                _add_hints(subject, subject.guide.name_at(path), [value])
         if not lab.has_time_for(subject):
             break
     is_settled = bool(known and subject.proof)
     tried = {_identity(subject.base)}
+    await _find_what_must_be_new(lab, subject)
     yield
     for wave in range(WAVES):
-        _gather_hints(lab, subject)
+        if not subject.proof or wave == WAVES - 1:
+            _gather_hints(lab, subject)
         cases = () if is_settled else _candidates(lab, subject)
         for case in islice((it for it in cases if _identity(it) not in tried), _TRIES_A_WAVE):
             if not lab.has_time_for(subject):
                 break
             tried.add(_identity(case))
-            outcomes = await lab.attempt(lab.renewed(case), PHASE)
+            outcomes = await lab.attempt((*lab.preparation(case[:-1]), case[-1]), EXAMPLES)
             _learn_from_refusal(subject, outcomes)
-            if outcomes and outcomes[-1].worked and len(outcomes) == len(case):
+            if len(outcomes) == len(case) and outcomes[-1].worked and not outcomes[-1].faults:
                 subject.adopt(outcomes)
                 is_settled = True
+                await _find_what_must_be_new(lab, subject)
                 break
-        if wave == 0 or is_settled:
-            await _find_what_must_be_new(lab, subject, tried)
         yield
 
 
@@ -65,17 +79,17 @@ def _identity(case: Case) -> str:
     return identity([[step.label, step.arguments, repr(step.links)] for step in case])
 
 
-async def _find_what_must_be_new(lab: Lab, subject: Subject, tried: set[str]) -> None:
+async def _find_what_must_be_new(lab: Lab, subject: Subject) -> None:
     """A tool that makes something may refuse to make it twice."""
-    question = f"again {_identity(subject.base)}"
-    if not subject.proof or subject.reads or subject.fastest > _SLOW or question in tried:
+    if not subject.proof or subject.reads or subject.removes or subject.is_slow:
         return
-    tried.add(question)
-    *before, step = subject.base
-    if await lab.works(lab.renewed(subject.base), PHASE):
+    if not lab.has_time_for(subject) or await lab.works(
+        lab.varied(subject, subject.usual), EXAMPLES
+    ):
         return
     for path in slots(subject, subject.usual):
-        if await lab.works((*lab.renewed(tuple(before)), subject.renewed(step, path)), PHASE):
+        step = subject.renewed(subject.base[-1], path)
+        if await lab.works((*lab.preparation(subject.base[:-1]), step), EXAMPLES):
             subject.unique = path
             return
 
@@ -96,6 +110,9 @@ def _candidates(lab: Lab, subject: Subject) -> Iterator[Case]:
     yield from _fed(lab, subject, full, from_makers=False)
 
 
+_facts_of_proof = lru_cache(maxsize=128)(facts_of)
+
+
 def _offers(lab: Lab, subject: Subject, arguments: Object, path: Path) -> list[tuple[float, Offer]]:
     name = subject.guide.name_at(path)
     scored = [
@@ -103,7 +120,7 @@ def _offers(lab: Lab, subject: Subject, arguments: Object, path: Path) -> list[t
         for other in lab.subjects.values()
         if other is not subject and not other.removes
         if all(step.tool != subject.name for step in other.base)
-        for fact in facts_of(other.proof)
+        for fact in _facts_of_proof(other.proof)
     ]
     scored.sort(key=lambda it: -it[0])
     usable = (it for it in scored if value_for(subject, arguments, path, it[1][1]) is not ABSENT)
@@ -117,9 +134,10 @@ def _fed(lab: Lab, subject: Subject, arguments: Object, *, from_makers: bool) ->
     for path in slots(subject, arguments):
         offers = _offers(lab, subject, arguments, path)
         if from_makers:
-            is_new = subject.makes and subject.proof
-            wants = is_key(subject.guide.name_at(path)) and not is_new
-            offers = [it for it in offers if wants and it[1][0].makes and it[0] >= LIKELY]
+            name = subject.guide.name_at(path)
+            wants = is_key(name) and not (subject.makes and subject.proof and not is_id(name))
+            least = LIKELY if is_id(name) else LIKELY + 1
+            offers = [it for it in offers if wants and it[1][0].makes and it[0] >= least]
         if offers:
             ranked[path] = [offer for _, offer in offers]
             likely += [path] * (offers[0][0] >= LIKELY - 0.2)
@@ -136,9 +154,10 @@ def _case(subject: Subject, arguments: Object, choices: dict[Path, list[Offer]])
     used: list[Fact] = []
     for path, offers in choices.items():
         giver, fact = offers[0]
-        if giver.reads:
+        is_lookup = giver.reads and len(giver.base) == 1
+        if is_lookup:
             fact = next((it for who, it in offers if who is giver and it not in used), fact)
-        steps = () if giver.reads and len(giver.base) == 1 else giver.base
+        steps = () if is_lookup else giver.base
         if steps and fact in used:
             steps = tuple(map(_twin, steps))
             fact = replace(fact, source=replace(fact.source, label=f"{fact.source.label}'"))
@@ -197,10 +216,12 @@ def _gather_hints(lab: Lab, subject: Subject) -> None:
         ]
         offers = _offers(lab, subject, full, path)
         read = [str(fact.value) for score, (giver, fact) in offers if giver.reads and score > 1.8]
-        told = offered_in(str(subject.tool.get("description") or ""))
+        about = str(subject.tool.get("description") or "")
+        own = " ".join([*words_in(name), *described])
+        told = [*(strings_of_kinds_in(own) or strings_of_kinds_in(about)), *offered_in(about)[:8]]
         # Only a tool that reads is pointed at a file that someone else named.
         if subject.reads or not subject.is_path(full, path):
-            _add_hints(subject, name, [*offered_in("\n".join(described)), *read, *told[:8]])
+            _add_hints(subject, name, [*offered_in("\n".join(described)), *read, *told])
 
 
 def _learn_from_refusal(subject: Subject, outcomes: list[Outcome]) -> None:
@@ -210,6 +231,7 @@ def _learn_from_refusal(subject: Subject, outcomes: list[Outcome]) -> None:
     text, arguments = outcomes[-1].text, outcomes[-1].step.arguments
     sent = [value for _, value in leaves(arguments)]
     offered = [it for it in offered_in(text) if it not in (*sent, subject.name)]
+    offered += strings_of_kinds_in(text)
     for path in slots(subject, arguments):
         if not subject.is_path(arguments, path):
             _add_hints(subject, subject.guide.name_at(path), offered)

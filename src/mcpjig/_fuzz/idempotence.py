@@ -1,12 +1,13 @@
 """Whether a call that is repeated goes on changing what can be seen of the server."""
 
 import re
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from mcpjig._fuzz import rules
-from mcpjig._fuzz.episode import PHASE, Episode
+from mcpjig._fuzz.bugs import Bug
+from mcpjig._fuzz.episode import Episode
 from mcpjig._fuzz.rules import Fault
-from mcpjig._fuzz.steps import Outcome, Step
+from mcpjig._fuzz.steps import SEQUENCES, Outcome, Step
 from mcpjig._fuzz.subject import Subject
 from mcpjig._protocol.jsonrpc import Object
 from mcpjig._protocol.quoting import excerpt
@@ -33,7 +34,7 @@ async def examine(episode: Episode, subject: Subject, arguments: Object) -> None
     if first is None or not first.worked:
         return
     opening = list(episode.outcomes)
-    readers = [it for it in lab.subjects.values() if it.reads and lab.is_fit_for_sequences(it)]
+    readers = [it for it in lab.subjects.values() if it.reads and it.suits_sequences]
     looks = [await episode.call(it, it.usual, surely=True) for it in readers[:_MOST_OBSERVERS]]
     views = [[look] for look in looks if look and await _is_steady(episode, look)]
     own: list[Outcome] = []
@@ -48,7 +49,8 @@ async def examine(episode: Episode, subject: Subject, arguments: Object) -> None
     for view in (*views, own):
         changes = all(_lasting(one) != _lasting(other) for one, other in pairwise(view))
         if changes and (view is own or await _is_steady(episode, view[-1])):
-            _report(episode, first.step, opening, view, None if view is own else own[0])
+            between = [] if view is own else own[:1]
+            _report(episode, first.step, [*opening, view[0], *between, view[1]], view[0])
             return
 
 
@@ -56,26 +58,11 @@ async def _is_steady(episode: Episode, look: Outcome) -> bool:
     return look.worked and _lasting(await episode.repeat(look.step)) == _lasting(look)
 
 
-def _report(
-    episode: Episode, step: Step, opening: list[Outcome], view: list[Outcome], again: Outcome | None
-) -> None:
-    before, after = view[:2]
-    start = next(
-        i
-        for i, (a, b) in enumerate(
-            zip(f"{before.substance}\0", f"{after.substance}\1", strict=False)
-        )
-        if a != b
-    )
-    shown = [
-        excerpt("..." * (start > 60) + it.substance[start - 60 if start > 60 else 0 :], 160)
-        for it in (before, after)
-    ]
-    problem = Problem(
-        f"Each repetition of the same call changes what {excerpt(after.step.tool)} returns.",
-        expected=shown[0],
-        got=shown[1],
-    )
-    outcomes = [*opening, before, *([again] if again else []), after]
-    if bug := episode.lab.bugs.add(Fault(rules.NOT_IDEMPOTENT, problem), outcomes, PHASE, step):
-        bug.contrast = [before]
+def _report(episode: Episode, step: Step, outcomes: list[Outcome], before: Outcome) -> None:
+    after = outcomes[-1]
+    pairs = zip(before.substance, after.substance, strict=False)
+    start = max(len(list(takewhile(lambda pair: pair[0] == pair[1], pairs))) - 60, 0)
+    expected, got = (excerpt("..." * bool(start) + it.substance[start:]) for it in (before, after))
+    message = f"Each repetition of the same call changes what {excerpt(after.step.tool)} returns."
+    fault = Fault(rules.NOT_IDEMPOTENT, Problem(message, expected=expected, got=got))
+    episode.lab.bugs.add(Bug(fault, outcomes, step, SEQUENCES, contrast=[before]))

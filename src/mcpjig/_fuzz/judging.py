@@ -10,13 +10,15 @@ from mcpjig._fuzz.plan import Plan
 from mcpjig._fuzz.rules import Fault
 from mcpjig._fuzz.runtime_errors import gist, is_bare_exception, is_fault, own_words
 from mcpjig._fuzz.steps import Outcome
-from mcpjig._fuzz.tracebacks import raised_in
+from mcpjig._fuzz.tracebacks import Raised, raised_in
 from mcpjig._protocol.error_texts import STACK_FRAME, names_argument, telling_words
 from mcpjig._protocol.jsonrpc import INTERNAL_ERROR, Object, object_at
 from mcpjig._protocol.quoting import excerpt
 from mcpjig._rules.rule import Problem
 from mcpjig._rules.traffic_rules.tool_results import output_schema, stack_trace
 from mcpjig._schema.places import leaves
+from mcpjig._schema.shapes import Shape
+from mcpjig._schema.strings import kind_of
 from mcpjig._schema.walking import subschemas
 
 # mcp 2, and fastmcp when it masks errors, say only this of an exception that is no ToolError.
@@ -27,7 +29,7 @@ _OUTPUT_REFUSED = re.compile(
     r"result contains a non-finite float|structured_content must be a dict|"
     r"Invalid tools/call result|validation errors? for \w+Output\n|validating tool output"
 )
-_PYDANTIC = re.compile(r"\d+ validation errors? for ([\w\[\]]+)\n(\w+)")
+_PYDANTIC = re.compile(r"\d+ validation errors? for ([^\n]+)\n(\w*)")
 _GARBAGE = re.compile(
     r"\bNaN\b|\[object Object\]|\bInvalid Date\b|(?<!is )(?<!are )(?<!be )(?<!was )(?<!as )"
     r"(?:\bundefined\b(?! [a-z]{2,}(?: |$))|\bInfinity\b(?! \w))|^nan$"
@@ -73,34 +75,18 @@ def _sent(outcome: Outcome) -> list[str]:
 
 def _of_error(outcome: Outcome, tool: Object) -> Fault | None:
     text = outcome.text.strip()
-    model = _PYDANTIC.match(own_words(text))
-    is_output = model and model[1] == object_at(tool, "outputSchema").get("title")
-    if _OUTPUT_REFUSED.search(text[:300]) or (model and is_output and not _takes(tool, model[2])):
+    if _is_refused_output(text, tool):
         message = "The tool's result did not fit its output type, so the SDK sent an error."
         return Fault(output_schema, Problem(message, got=excerpt(text, 400)))
     is_masked = _MASKED.fullmatch(text) is not None
     raised = raised_in(outcome.stderr) if is_masked or text.startswith(_CAUGHT_BY_FASTMCP) else None
-    if raised and raised.is_deliberate and not is_fault(text):
-        if not is_masked:
-            return None
+    if raised and raised.is_deliberate and is_masked and raised.message:
         message = "The SDK hid the error's text from the model, since it was not a ToolError."
         return Fault(rules.VAGUE_ERROR, Problem(message, got=f"{text} ({raised})"), "masked")
-    # What the system says of a file or a socket is as good as an author's words.
-    if raised and (is_masked or not re.match(r"\[(?:Errno|WinError) ", raised.message)):
-        if not (model and _takes(tool, model[2])):
-            got = f"{excerpt(text, 300)}\n{excerpt(str(raised), 300)}"
-            return _exception(outcome, raised.type, got, f"{raised.type} {raised.place}")
-        return None
-    # fastmcp sends a ToolError's text as it is, and puts its own words before any other.
-    is_fastmcp = any("fastmcp" in key for key in object_at(tool, "_meta"))
-    is_tool_error = is_fastmcp and not text.startswith(_CAUGHT_BY_FASTMCP)
-    is_internal_model = model and not outcome.step.wrong and not _takes(tool, model[2])
-    if (
-        is_masked
-        or is_fault(text)
-        or (is_bare_exception(text, _sent(outcome)) and not is_tool_error)
-        or (is_internal_model and model and not re.search(r"^call\[|Arguments$|Args$", model[1]))
-    ):
+    if raised and (is_masked or _was_unhandled(raised, outcome, tool)):
+        got = excerpt(str(raised), 400)
+        return _exception(outcome, raised.type, got, f"{raised.type} {raised.place}")
+    if is_masked or (not raised and _reads_as_exception(outcome, tool)):
         return _exception(outcome, "", excerpt(text, 400), gist(text, _sent(outcome)))
     if STACK_FRAME.search(text) and not outcome.is_error:
         return Fault(stack_trace, Problem("A result holds a stack trace.", got=excerpt(text)))
@@ -112,18 +98,50 @@ def _of_error(outcome: Outcome, tool: Object) -> Fault | None:
     return None
 
 
+def _is_refused_output(text: str, tool: Object) -> bool:
+    model = _PYDANTIC.match(own_words(text))
+    is_output = model and model[1] == object_at(tool, "outputSchema").get("title")
+    return bool(_OUTPUT_REFUSED.search(text[:300]) or (is_output and not _is_of_input(text, tool)))
+
+
+def _was_unhandled(raised: Raised, outcome: Outcome, tool: Object) -> bool:
+    if raised.is_deliberate:
+        return is_fault(outcome.text) or (
+            raised.type != "ValueError" and is_bare_exception(outcome.text, _sent(outcome))
+        )
+    # What the system says of a file or a socket is as good as an author's words.
+    is_systems = re.match(r"\[(?:Errno|WinError) ", raised.message)
+    return not (is_systems or _is_of_input(outcome.text, tool))
+
+
+def _reads_as_exception(outcome: Outcome, tool: Object) -> bool:
+    text = outcome.text.strip()
+    if _PYDANTIC.match(own_words(text)):
+        return not (outcome.step.wrong or _is_of_input(text, tool))
+    # fastmcp sends a ToolError's text as it is, and puts its own words before any other.
+    is_fastmcp = any("fastmcp" in key for key in object_at(tool, "_meta"))
+    is_authors = (is_fastmcp and not text.startswith(_CAUGHT_BY_FASTMCP)) or (
+        not outcome.is_error and text.lower().startswith("error: division by zero")
+    )
+    return is_fault(text) or (not is_authors and is_bare_exception(text, _sent(outcome)))
+
+
+def _is_of_input(text: str, tool: Object) -> bool:
+    """Whether it is pydantic's complaint about an argument, and so of use to the model."""
+    model = _PYDANTIC.match(own_words(text))
+    if model is None:
+        return False
+    declared = (object_at(it, "properties") for _, it in subschemas(tool.get("inputSchema")))
+    is_signature = re.search(r"^call\[|Arguments$", model[1])
+    return bool(is_signature or not model[2]) or any(model[2] in names for names in declared)
+
+
 def _says_anything(outcome: Outcome) -> bool:
     names = [step for path, _ in leaves(outcome.step.arguments) for step in path]
     has_more = outcome.result and outcome.result.structured_content
     return bool(has_more or telling_words(outcome.text)) or any(
         isinstance(name, str) and names_argument(outcome.text, name) for name in names
     )
-
-
-def _takes(tool: Object, name: str) -> bool:
-    """Whether an argument at any depth has this name, so that a complaint about it is of use."""
-    schemas = subschemas(tool.get("inputSchema"))
-    return name == "Value" or any(name in object_at(it, "properties") for _, it in schemas)
 
 
 def _exception(outcome: Outcome, kind: str, got: str, cause: str) -> Fault:
@@ -159,7 +177,10 @@ def _of_result(outcome: Outcome, tool: Object, plan: Plan) -> Iterator[Fault]:
 
 
 def _is_explained(word: str, outcome: Outcome, tool: Object) -> bool:
-    """The tool may echo the word, or document it, or have been given numbers that overflow."""
+    """The tool may echo the word, document it, read it in a file, or be given too much."""
     said = " ".join([*_sent(outcome), str(tool.get("description"))]).casefold()
     numbers = [abs(n) for _, n in leaves(outcome.step.arguments) if isinstance(n, int | float)]
+    names = (str(path[-1]) for path, _ in leaves(outcome.step.arguments))
+    if any(kind_of(Shape(()), name) in ("path", "uri") for name in names):
+        return True
     return word.casefold() in said or (word == "Infinity" and max(numbers, default=0) > 100)

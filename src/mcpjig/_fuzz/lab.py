@@ -1,22 +1,25 @@
-"""Making calls, judging each, and handing what is wrong to `Bugs`."""
+"""Making calls, judging each, and following up what is wrong."""
 
 from collections.abc import Sequence
 
 from mcpjig._fuzz.bugs import Bugs
+from mcpjig._fuzz.choices import disowned_choice
 from mcpjig._fuzz.clock import Clock
 from mcpjig._fuzz.driver import Driver
+from mcpjig._fuzz.inquiry import Inquiry
 from mcpjig._fuzz.judging import faults_of
 from mcpjig._fuzz.limits import differences
 from mcpjig._fuzz.plan import Plan
 from mcpjig._fuzz.runtime_errors import gist
-from mcpjig._fuzz.steps import Case, Outcome, Step, case_of
+from mcpjig._fuzz.steps import PREPARING, SEQUENCES, SHRINKING, Case, Outcome, Step, case_of
 from mcpjig._fuzz.subject import Subject
+from mcpjig._protocol.jsonrpc import Object
 from mcpjig._schema.places import leaves
 from mcpjig._schema.strings import words_in
 from mcpjig._schema.walking import Path
 
 _DELAYS = {"sleep", "delay", "wait", "seconds", "secs", "duration", "timeout", "ms"}
-_SHARED_PHASES = ("sequences", "preparing", "shrinking")
+_SHARED_PHASES = (SEQUENCES, PREPARING, SHRINKING)
 _HEAVY_SECONDS = 0.25
 _HEAVY_CHARACTERS = 500_000
 
@@ -27,9 +30,8 @@ class Lab:
         self.driver = driver
         self.subjects = {subject.name: subject for subject in subjects}
         self.clock = Clock(plan.duration, overtime=plan.timeout)
-        self.bugs = Bugs(self)
-        self.unfit_for_sequences: set[str] = set()
-        """The tools that have killed the server at the end of one."""
+        self.bugs = Bugs(plan.selection)
+        self.inquiry = Inquiry(self)
 
     def is_done_with(self, subject: Subject) -> bool:
         own = subject.calls.total() - sum(subject.calls[it] for it in _SHARED_PHASES)
@@ -38,20 +40,14 @@ class Lab:
     def has_time_for(self, subject: Subject) -> bool:
         return not self.is_done_with(subject) and self.clock.has_time_for(subject)
 
-    def is_fit_for_sequences(self, subject: Subject) -> bool:
-        is_quick = (
-            subject.fastest < _HEAVY_SECONDS if subject.proof else subject.endings["answered"]
-        )
-        is_fatal = subject.limits.is_spent or subject.name in self.unfit_for_sequences
-        return bool(is_quick) and not is_fatal
+    def preparation(self, steps: Case) -> Case:
+        """The calls that come before one of interest, fit to be made once more."""
+        return tuple(self.subjects[step.tool].renewed(step) for step in steps)
 
-    def renewed(self, case: Case) -> Case:
-        return tuple(self.subjects[step.tool].renewed(step) for step in case)
-
-    def varied(self, subject: Subject, arguments: dict[str, object], wrong: str = "") -> Case:
+    def varied(self, subject: Subject, arguments: Object, wrong: str = "") -> Case:
         """The tool's usual case, with other arguments."""
-        *before, step = subject.base
-        return self.renewed((*before, step.with_arguments(arguments, wrong)))
+        step = subject.base[-1].with_arguments(arguments, wrong)
+        return (*self.preparation(subject.base[:-1]), subject.renewed_if_usual(step))
 
     async def works(self, case: Case, phase: str) -> bool:
         outcomes = await self.attempt(case, phase)
@@ -66,23 +62,24 @@ class Lab:
             return outcomes
         for step in case:
             subject = self.subjects[step.tool]
-            is_own = step is case[-1] or phase == "sequences"
+            is_own = step is case[-1] or phase == SEQUENCES
             outcomes.append(
-                outcome := await self._call(step, outcomes, phase if is_own else "preparing")
+                outcome := await self._call(step, outcomes, phase if is_own else PREPARING)
             )
             await self._learn(subject, outcomes, phase)
-            for fault in outcome.faults:
-                await self.bugs.investigate(fault, list(outcomes), phase)
+            await self.inquiry.investigate(list(outcomes), phase)
             if outcome.was_fatal:
                 await self.driver.revive()
                 break
         return outcomes
 
-    async def play(self, case: Case, phase: str, *, hurried: bool = False) -> list[Outcome]:
+    async def play(
+        self, case: Case, earlier: Sequence[Outcome] = (), *, hurried: bool = False
+    ) -> list[Outcome]:
         """Like `attempt`, but nothing is concluded. If `hurried`, a short silence is a hang."""
-        outcomes: list[Outcome] = []
+        outcomes = list(earlier)
         for step in case:
-            outcomes.append(await self._call(step, outcomes, phase, hurried=hurried))
+            outcomes.append(await self._call(step, outcomes, SHRINKING, hurried=hurried))
             if outcomes[-1].was_fatal:
                 break
         return outcomes
@@ -102,8 +99,9 @@ class Lab:
             outcome.ending = "slow"
             subject.limits.note_cost(*delay)
         outcome.faults = faults_of(outcome, subject.tool, self.plan)
-        if outcome.faults and not outcome.evidence:
-            outcome.evidence = self.driver.evidence()
+        if outcome.faults:
+            outcome.evidence = outcome.evidence or self.driver.evidence()
+            outcome.history = tuple(self.driver.history)
         subject.calls[phase] += 1
         subject.endings["worked" if outcome.worked else outcome.ending] += 1
         return outcome
@@ -117,25 +115,37 @@ class Lab:
             return
         if outcome.worked:
             subject.fastest = min(subject.fastest, outcome.seconds)
-            if not subject.proof and not outcome.faults and phase != "sequences":
+            subject.accepted |= {hash(it) for _, it in leaves(step.arguments) if type(it) is str}
+            if not subject.proof and not outcome.faults and phase != SEQUENCES:
                 subject.adopt(list(outcomes))
         elif outcome.ending == "answered":
             subject.refusals.add(gist(outcome.text))
-        if _is_heavy(subject, outcome):
-            odd = differences(step.arguments, subject.usual).items()
-            sizes = [(path, it) for path, it in odd if type(it) in (int, float) and abs(it) >= 2]
-            # Once more, since a busy machine makes any call slow now and then.
-            if len(sizes) == 1 and (
-                outcome.seconds > self.plan.timeout / 5
-                or _is_heavy(subject, (await self.play(case_of(outcomes), "shrinking"))[-1])
-            ):
-                subject.limits.note_cost(*sizes[0])
+            if not outcome.faults and (bug := disowned_choice(subject, list(outcomes), phase)):
+                self.bugs.add(bug)
+        if not outcome.was_fatal:
+            await self._weigh(subject, outcomes)
+
+    async def _weigh(self, subject: Subject, outcomes: list[Outcome]) -> None:
+        """If one number has made the call slow or large, it is to grow no further."""
+        outcome = outcomes[-1]
+        is_large = len(outcome.text) > _HEAVY_CHARACTERS
+        if not (is_large or _is_slower(outcome.seconds, subject.fastest if subject.proof else 0)):
+            return
+        odd = differences(outcome.step.arguments, subject.usual).items()
+        sizes = [(path, it) for path, it in odd if type(it) in (int, float) and abs(it) >= 2]
+        if len(sizes) != 1:
+            return
+        # A busy machine makes any call slow now and then, so both are timed again.
+        if not (is_large or outcome.seconds > self.plan.timeout / 5):
+            usual = await self.play(self.varied(subject, subject.usual))
+            again = await self.play(case_of(outcomes))
+            if not _is_slower(again[-1].seconds, usual[-1].seconds):
+                return
+        subject.limits.note_cost(*sizes[0])
 
 
-def _is_heavy(subject: Subject, outcome: Outcome) -> bool:
-    usual = subject.fastest if subject.endings["worked"] else 0
-    is_slow = outcome.seconds > 1.5 * usual + _HEAVY_SECONDS and not outcome.was_fatal
-    return is_slow or len(outcome.text) > _HEAVY_CHARACTERS
+def _is_slower(seconds: float, usual: float) -> bool:
+    return seconds > 1.5 * usual + _HEAVY_SECONDS
 
 
 def _delay_asked(step: Step, limit: float) -> tuple[Path, float] | None:

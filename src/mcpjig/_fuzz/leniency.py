@@ -3,10 +3,11 @@
 import re
 
 from mcpjig._fuzz import rules
+from mcpjig._fuzz.bugs import Bug
 from mcpjig._fuzz.lab import Lab
 from mcpjig._fuzz.rules import Fault
 from mcpjig._fuzz.runtime_errors import gist
-from mcpjig._fuzz.steps import Outcome
+from mcpjig._fuzz.steps import INVALID, MISTAKES, Outcome
 from mcpjig._fuzz.subject import Subject
 from mcpjig._protocol.error_texts import names_argument, says_what_to_do
 from mcpjig._protocol.jsonrpc import Object, dig
@@ -30,7 +31,7 @@ _ROUNDS = 4
 
 
 async def try_invalid(lab: Lab, subject: Subject, invalid: Invalid) -> None:
-    phase = "invalid"
+    phase = INVALID
     outcomes = await _attempt(lab, subject, invalid.arguments, invalid.description, phase)
     if not outcomes:
         return
@@ -42,11 +43,13 @@ async def try_invalid(lab: Lab, subject: Subject, invalid: Invalid) -> None:
             expected=f"an error about {invalid.description}",
             got=f"success: {excerpt(outcomes[-1].text)}",
         )
-        lab.bugs.add(Fault(rules.INVALID_ACCEPTED, problem), outcomes, phase, outcomes[-1].step)
+        lab.bugs.add(
+            Bug(Fault(rules.INVALID_ACCEPTED, problem), outcomes, outcomes[-1].step, phase)
+        )
 
 
 async def try_mistake(lab: Lab, subject: Subject, mistake: Mistake) -> None:
-    phase = "mistakes"
+    phase = MISTAKES
     outcomes = await _attempt(lab, subject, mistake.arguments, mistake.description, phase)
     if not outcomes:
         return
@@ -56,7 +59,7 @@ async def try_mistake(lab: Lab, subject: Subject, mistake: Mistake) -> None:
         return
     elif mistake.kind in ("misspelt", "invented"):
         if fault := _ignored(subject, mistake):
-            lab.bugs.add(fault, outcomes, phase, outcomes[-1].step)
+            lab.bugs.add(Bug(fault, outcomes, outcomes[-1].step, phase))
     elif mistake.kind == "respelt" and (meant := await _misread(lab, subject, mistake, outcomes)):
         problem = Problem(
             f"The tool took {mistake.description} to mean something else.",
@@ -65,8 +68,7 @@ async def try_mistake(lab: Lab, subject: Subject, mistake: Mistake) -> None:
             got=excerpt(outcomes[-1].text),
         )
         fault = Fault(rules.ARGUMENT_MISREAD, problem, str(mistake.path[0]))
-        if bug := lab.bugs.add(fault, outcomes, phase, outcomes[-1].step):
-            bug.contrast = meant
+        lab.bugs.add(Bug(fault, outcomes, outcomes[-1].step, phase, contrast=meant))
 
 
 async def _attempt(
@@ -121,7 +123,7 @@ async def _judge_refusal(
         level="note" if helps or is_sdk else None,
         sdk="Some SDKs' validators word it so." if is_sdk else "",
     )
-    lab.bugs.add(Fault(rules.VAGUE_ERROR, problem, problem.level or ""), outcomes, phase, step)
+    lab.bugs.add(Bug(Fault(rules.VAGUE_ERROR, problem, problem.level or ""), outcomes, step, phase))
 
 
 def _ignored(subject: Subject, mistake: Mistake) -> Fault | None:
@@ -148,14 +150,14 @@ async def _misread(
     """The outcomes of the call that was meant, if it reliably gets another answer."""
     got, answers = _essence(outcomes[-1]), set()
     meant: list[Outcome] = []
-    for _ in range(_ROUNDS if subject.fastest < 0.2 else 1):
+    for _ in range(1 if subject.is_slow else _ROUNDS):
         # Twice each, so that a tool that alternates between two answers is not taken in.
         for _ in range(2):
-            meant = await _attempt(lab, subject, mistake.intended, "", "mistakes")
+            meant = await _attempt(lab, subject, mistake.intended, "", MISTAKES)
             if not (meant and meant[-1].worked) or _essence(meant[-1]) == got:
                 return []
             answers.add(_essence(meant[-1]))
-        again = await _attempt(lab, subject, mistake.arguments, mistake.description, "mistakes")
+        again = await _attempt(lab, subject, mistake.arguments, mistake.description, MISTAKES)
         if len(answers) > 1 or not again or _essence(again[-1]) != got:
             return []
     return meant

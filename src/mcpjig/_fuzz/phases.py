@@ -9,6 +9,7 @@ from typing import TypeVar
 from mcpjig._fuzz import leniency
 from mcpjig._fuzz.groundwork import lay_groundwork
 from mcpjig._fuzz.lab import Lab
+from mcpjig._fuzz.steps import BOUNDARIES, INVALID, MISTAKES, RANDOM
 from mcpjig._fuzz.subject import Subject
 from mcpjig._protocol.jsonrpc import Object
 from mcpjig._schema.boundaries import interleaved
@@ -19,10 +20,8 @@ from mcpjig._schema.violations import Invalid, every_violation
 
 Wrong = TypeVar("Wrong", Mistake, Invalid)
 
-PHASES = ("examples", "boundaries", "random", "mistakes", "invalid", "sequences")
 # The phases take turns of this many calls, so that a slow tool still meets them all.
-_TURNS = {"boundaries": 40, "random": 8, "mistakes": 8, "invalid": 8}
-_SLOW = 0.2
+_TURNS = {BOUNDARIES: 40, RANDOM: 8, MISTAKES: 8, INVALID: 8}
 _MOST_REPEATS = 100
 _MOST_WRONG = 300
 
@@ -64,15 +63,14 @@ def _agenda(subject: Subject, random: Random) -> Iterator[tuple[str, Object | Mi
     alone, together = subject.edges.alone(usual), subject.edges.together(usual)
     edges = chain(islice(alone, 150), interleaved([alone, together]))
     streams: dict[str, Iterator[Object | Mistake | Invalid]] = {
-        "boundaries": (it for it in edges if is_new(it)),
-        "random": at_random(),
-        "mistakes": _in_each_setting(subject, partial(mistakes, guide)),
-        "invalid": _in_each_setting(subject, partial(every_violation, guide)),
+        BOUNDARIES: (it for it in edges if is_new(it)),
+        RANDOM: at_random(),
+        MISTAKES: _in_each_setting(subject, partial(mistakes, guide)),
+        INVALID: _in_each_setting(subject, partial(every_violation, guide)),
     }
     while streams:
         for phase in list(streams):
-            is_slow = subject.proof and subject.fastest > _SLOW
-            turn = list(islice(streams[phase], _TURNS[phase] // (8 if is_slow else 1)))
+            turn = list(islice(streams[phase], _TURNS[phase] // (8 if subject.is_slow else 1)))
             yield from ((phase, item) for item in turn)
             if not turn:
                 del streams[phase]

@@ -160,9 +160,9 @@ def _check(bug: Bug, names: dict[Outcome, str], redactor: Redactor) -> list[str]
     if rule is rules.GARBAGE_RESULT:
         return [f"assert result.is_error or {bug.fault.cause!r} not in result.text"]
     text = redactor.text(last.text)
-    if len(text) <= _LONGEST_SYMPTOM and not last.step.links:
-        return [f"assert result.text != {text!r}"]
     # An id in the text may be another on each run.
     parts = re.split(r"[\w-]*\d[\w-]*", text[:_LONGEST_SYMPTOM])
+    if len(text) <= _LONGEST_SYMPTOM and not (last.step.links and parts[1:]):
+        return [f"assert result.text != {text!r}"]
     pattern = r"[\w-]+".join(map(re.escape, parts)) + r"\Z" * (len(text) <= _LONGEST_SYMPTOM)
     return [f"assert not re.match({pattern!r}, result.text)"]

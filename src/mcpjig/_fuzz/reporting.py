@@ -8,8 +8,8 @@ from mcpjig._fuzz import rules
 from mcpjig._fuzz.bugs import Bug
 from mcpjig._fuzz.campaign import Campaign
 from mcpjig._fuzz.lab import Lab
-from mcpjig._fuzz.phases import PHASES
 from mcpjig._fuzz.reproduction import call_lines, masked
+from mcpjig._fuzz.steps import PHASES
 from mcpjig._fuzz.subject import Subject
 from mcpjig._protocol.lifecycles import server_label
 from mcpjig._protocol.quoting import counted, excerpt, listed, pointer
@@ -158,7 +158,7 @@ def _gaps_of(subject: Subject) -> list[str]:
         gaps.append("Some calls were still at work at the deadline. Raise --timeout.")
     for path, ceiling in subject.limits.ceilings.items():
         gaps.append(
-            f"{excerpt(pointer(path))} was kept below {ceiling:g}, where calls get slow or large."
+            f"{excerpt(pointer(path))} was kept below {ceiling:,}, where calls get slow or large."
         )
     return gaps
 

@@ -71,6 +71,12 @@ INVALID_ACCEPTED = _rule(
     "Validate the arguments against the inputSchema first, or correct the schema.",
     "security-considerations",
 )
+LISTED_VALUE_REFUSED = _rule(
+    "listed-value-refused",
+    "warning",
+    "A tool calls a value unknown that its own enum lists, and never works with it.",
+    "Handle the value, or take it out of the schema.",
+)
 ARGUMENT_MISREAD = _rule(
     "argument-misread",
     "warning",

@@ -82,18 +82,26 @@ _COMPLAINTS = (
     r"[\w$]+ is not (?:a function|iterable|a constructor)$|Invalid character$",
     r"Invalid (?:time zone specified|currency code|language tag) ?: |Incorrect locale information",
     r"The (?:\"\w+\"|first) argument must be of type|The value of \"\w+\" is out of range",
+    # Any language, where an author thought that the line could not be reached
+    r"(?i:unreachable(?:$|:| code)|assertion failed|(?:this )?should (?:never|not) happen)",
     # Go and Java
     r"strconv\.\w+: parsing |/ by zero$|For input string: \"",
 )
 _FAULT = re.compile("|".join(_FAULTS))
 _COMPLAINT = re.compile("|".join(_COMPLAINTS))
-# What a catch-all puts before an exception's own words.
+# What a catch-all puts before an exception's own words. To fail to parse is a reason in itself.
 _CATCH_ALL = re.compile(
     r"(?:(?:MCP error -?\d+|Error (?:calling|executing) tool \S+?|[\w.]*(?:Error|Exception)"
     r"|(?i:(?:an? )?(?:unexpected|internal|unhandled|unknown|server|tool|execution| )*"
-    r"(?:error|exception|failed|failure)(?: occurred)?)):(?:\s+|$))*"
+    r"(?:error|exception|failed|failure)(?: occurred)?)"
+    r"|(?:Failed to|Error(?= in | \w+ing)) (?!pars|decod|read|load|eval|compil|conver|valid)"
+    r"[\w -]{1,50}):(?:\s+|$))*"
 )
-_NAMED = re.compile(r"\b(?:ZeroDivision|Attribute|Overflow|UnboundLocal|Reference)Error[:(]")
+# An exception's type, where that alone shows that nobody meant it.
+_NAMED = re.compile(
+    r"\b(?:ZeroDivision|Attribute|Overflow|UnboundLocal|Reference|Assertion)Error\b"
+    r"|\b(?:Key|Index)Error\(|RangeError: Division by zero"
+)
 # The text of a KeyError is the key's repr, and nothing else.
 _BARE_KEY = re.compile(
     r"(['\"])(?P<key>.*)\1|-?[\d.]+|None|True|False|\(.*,.*\)|<[\w.]+: .*>"

@@ -5,11 +5,12 @@ from itertools import count
 from random import Random
 
 from mcpjig._fuzz import idempotence
-from mcpjig._fuzz.episode import PHASE, Episode
+from mcpjig._fuzz.episode import Episode
 from mcpjig._fuzz.facts import is_key
 from mcpjig._fuzz.groundwork import WAVES
 from mcpjig._fuzz.lab import Lab
 from mcpjig._fuzz.phases import sample
+from mcpjig._fuzz.steps import SEQUENCES
 from mcpjig._fuzz.subject import Subject
 
 _MOST_LIVES = 60
@@ -19,7 +20,7 @@ _FEW_EPISODES = 20
 _FRESH_AT = (30, 120, 400, 1200)
 
 
-def has_state(subjects: Sequence[Subject]) -> bool:
+def _has_state(subjects: Sequence[Subject]) -> bool:
     return any(it.changes or len(it.base) > 1 for it in subjects)
 
 
@@ -29,8 +30,8 @@ async def work_on_sequences(lab: Lab) -> AsyncIterator[None]:
         yield
     random = Random(f"{lab.plan.seed}")
     subjects = list(lab.subjects.values())
-    is_stateful = has_state(subjects)
-    lab.clock.weights[PHASE] = max(len(subjects) / 2, 1) if is_stateful else 0.5
+    is_stateful = _has_state(subjects)
+    lab.clock.weights[SEQUENCES] = max(len(subjects) / 2, 1) if is_stateful else 0.5
 
     async def start_afresh() -> None:
         if is_stateful and lab.driver.can_reset and not lab.driver.is_waiting:
@@ -62,7 +63,7 @@ async def work_on_sequences(lab: Lab) -> AsyncIterator[None]:
 
 
 def _fit(lab: Lab) -> list[Subject]:
-    return [it for it in lab.subjects.values() if lab.is_fit_for_sequences(it)]
+    return [it for it in lab.subjects.values() if it.suits_sequences]
 
 
 def _is_involved(subject: Subject) -> bool:

@@ -17,6 +17,11 @@ Origin = Literal["structured", "json", "text", "arguments"]
 # Slow is a call that was given up while it was, as far as anyone can tell, still at work.
 Ending = Literal["answered", "crashed", "hung", "slow", "unreadable"]
 
+PHASES = ("examples", "boundaries", "random", "mistakes", "invalid", "sequences")
+EXAMPLES, BOUNDARIES, RANDOM, MISTAKES, INVALID, SEQUENCES = PHASES
+# What the other calls are for.
+PREPARING, SHRINKING = "preparing", "shrinking"
+
 WORD = r"\w(?:[\w.@/-]*\w)?"
 _LONGEST_READ = 200_000
 
@@ -73,6 +78,8 @@ class Outcome:
     stderr: str = ""
     faults: list[Fault] = field(default_factory=list)
     evidence: tuple[str, ...] = ()
+    history: Case = ()
+    """If it has a fault, the latest calls that the server's process had had, this one included."""
 
     @property
     def is_error(self) -> bool:

@@ -16,6 +16,7 @@ from mcpjig._schema.strings import kind_of, words_in
 from mcpjig._schema.validation import Schema
 from mcpjig._schema.walking import Path
 
+_SLOW = 0.3
 # Names only order the work. What may be called is for the gate alone to say.
 _READS = {"get", "list", "read", "search", "find", "show", "count", "describe", "stats", "view"}
 _MAKES = {"create", "add", "new", "open", "start", "put", "set", "register", "insert", "save"}
@@ -37,7 +38,7 @@ class Subject:
         self.limits = Limits()
         self.base: Case = (Step(self.name, self.guide.arguments() or {}, self.name),)
         """The call that the others are variations of, after those that prepare for it."""
-        self.proof: Sequence[Outcome] = ()
+        self.proof: tuple[Outcome, ...] = ()
         """The outcomes of `base`, once it has worked."""
         self.unique: Path = ()
         """The argument that must be new in each call, if the tool refuses a repeated one."""
@@ -46,6 +47,10 @@ class Subject:
         self.endings: Counter[str] = Counter()
         self.refusals: set[str] = set()
         """The gist of each error that a valid call got."""
+        self.accepted: set[int] = set()
+        """The hash of each string in a valid call that worked."""
+        self.ends_sequences = False
+        """Whether it has killed the server at the end of one."""
         self.fastest = float("inf")
         self.slowest = 0.0
         self._serials = count(4)
@@ -61,8 +66,17 @@ class Subject:
     def usual(self) -> Object:
         return self.base[-1].arguments
 
+    @property
+    def suits_sequences(self) -> bool:
+        was_answered = self.endings["worked"] + self.endings["answered"] > 0
+        return was_answered and not (self.is_slow or self.limits.is_spent or self.ends_sequences)
+
+    @property
+    def is_slow(self) -> bool:
+        return bool(self.proof) and self.fastest >= _SLOW
+
     def adopt(self, outcomes: Sequence[Outcome]) -> None:
-        self.base, self.proof = case_of(outcomes), outcomes
+        self.base, self.proof = case_of(outcomes), tuple(outcomes)
 
     def permits(self, step: Step) -> bool:
         if not self.limits.permit(step.arguments, self.usual, gradually=not step.wrong):
@@ -74,13 +88,18 @@ class Subject:
     def is_path(self, arguments: Object, path: Path) -> bool:
         return kind_of(self.guide.shape_at(arguments, path), self.guide.name_at(path)) == "path"
 
-    def renewed(self, step: Step, path: Path | None = None) -> Step:
-        """With a value that was not used yet in place of the usual one, which has been."""
+    def renewed(self, step: Step, path: Path = ()) -> Step:
+        """With a value that was not used yet, where the tool wants one."""
         path = path or self.unique
-        if not path or at(step.arguments, path) != at(self.usual, path):
+        if not path or at(step.arguments, path) is ABSENT:
             return step
-        schemas, name = self.guide.schemas_at(self.usual, path), self.guide.name_at(path)
+        schemas, name = self.guide.schemas_at(step.arguments, path), self.guide.name_at(path)
         value = self.guide.example(schemas, name, variant=next(self._serials))
         if value is ABSENT:
             return step
         return step.with_arguments(put(step.arguments, path, value), step.wrong)
+
+    def renewed_if_usual(self, step: Step) -> Step:
+        """Any other value than the usual one is what the call is meant to try."""
+        is_usual = at(step.arguments, self.unique) == at(self.usual, self.unique)
+        return self.renewed(step) if is_usual else step

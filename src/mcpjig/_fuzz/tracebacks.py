@@ -23,7 +23,7 @@ class Raised:
     @property
     def is_deliberate(self) -> bool:
         """Whether someone's own `raise` made it, and not an operation or the standard library."""
-        is_stated = re.search(r"\braise\b|\bassert\b.*[,(]", self.code) is not None
+        is_stated = re.search(r"\braise\b", self.code) is not None
         is_standard = re.search(r"(?i)[/\\](python3[\d.t]*|python\d*[/\\]lib)[/\\]", self.file)
         return is_stated and not (is_standard and "-packages" not in self.file)
 

@@ -75,6 +75,13 @@ _MENTIONS = {
     "month": r"yyyy-mm(?!-)|\bmonth\b",
     "timezone": r"time ?zone|\biana\b",
 }
+_PLAIN = {
+    "date": "2025-01-15",
+    "date-time": "2025-01-15T12:00:00Z",
+    "time": "14:30",
+    "month": "2025-03",
+    "timezone": "UTC",
+}
 _UNCONSTRAINED_FORMATS = ("password", "path", "binary")
 
 
@@ -88,9 +95,22 @@ def kinds_of(shape: Shape, name: str) -> list[str]:
     """All that a string may be meant as, likeliest first."""
     kinds = [kind_of(shape, name)]
     if not has_format(shape, name):
-        said = " ".join([*words_in(name), *shape.each("description", str)])[:1000].lower()
-        kinds += [kind for kind, mention in _MENTIONS.items() if re.search(mention, said)]
+        kinds += _mentioned(" ".join([*words_in(name), *shape.each("description", str)]))
     return list(filter(None, dict.fromkeys(kinds)))
+
+
+def strings_of_kinds_in(text: str) -> list[str]:
+    """A plain one of each kind of string that a text speaks of, and then their edges."""
+    kinds = _mentioned(text)
+    return [*(_PLAIN[kind] for kind in kinds), *_of_kinds(kinds)]
+
+
+def _mentioned(text: str) -> list[str]:
+    return [kind for kind, words in _MENTIONS.items() if re.search(words, text[:1000].lower())]
+
+
+def _of_kinds(kinds: list[str]) -> list[str]:
+    return [text for kind in kinds for text in (*FORMATTED.get(kind, ()), *_LOOSE.get(kind, ()))]
 
 
 def is_safe(shape: Shape, name: str, text: str) -> bool:
@@ -107,11 +127,10 @@ def edge_strings(shape: Shape, name: str) -> Iterator[str]:
         return chain(FORMATTED.get(kinds[0], ()) if kinds else (), usual)
     if patterns:
         kinds += [*_MENTIONS]
-    typed = [text for kind in kinds for text in (*FORMATTED.get(kind, ()), *_LOOSE.get(kind, ()))]
     sized = [] if kind_of(shape, name) in ADDRESSES else _sized(shape)
     least, _ = shape.counts("Length")
     padded = [(text * least)[:least] if len(text) < least <= _LONGEST else text for text in TEXTS]
-    candidates = chain(padded[:6], typed, sized, _spelt(shape), padded[6:], usual)
+    candidates = chain(padded[:6], _of_kinds(kinds), sized, _spelt(shape), padded[6:], usual)
     return (text for text in candidates if is_safe(shape, name, text))
 
 

@@ -63,7 +63,9 @@ def every_violation(guide: Guide, valid: Object) -> Iterator[Invalid]:
         name, subschemas = guide.name_at(path), guide.schemas_at(valid, path)
         # Any place can be treated as the only argument of a tool.
         parts: list[Object] = [{"properties": {name: one}} for one in subschemas]
-        if path[-1] in guide.shape_at(valid, path[:-1]).required:
+        # To zod, a member that may be anything may also be undefined.
+        takes_all = guide.fits(subschemas, None) and guide.fits(subschemas, {})
+        if path[-1] in guide.shape_at(valid, path[:-1]).required and not takes_all:
             parts.append({"required": [name]})
         one = _Argument(name, Shape(tuple(parts)), guide.schema, {name: value})
         kinds = (one.missing, one.mistyped, one.unlisted, one.out_of_bounds, one.otherwise_wrong)

@@ -122,6 +122,14 @@ async def poll(attempts: Annotated[int, Field(ge=0, le=5)]) -> str:
 
 
 @tool()
+def divide(a: int, b: int) -> str:
+    """Refuses on purpose, in words much like Python's."""
+    if b == 0:
+        raise Refusal("division by zero is not possible, so b must not be 0")
+    return str(a // b)
+
+
+@tool()
 def create_note(title: str) -> dict[str, str]:
     """Make a note."""
     notes[key := str(uuid.uuid4())] = title

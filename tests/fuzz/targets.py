@@ -1,0 +1,47 @@
+"""The servers that these tests fuzz, and short ways to read a report."""
+
+import sys
+from pathlib import Path
+
+from peers.catalogue import INSTALLED, OFFLINE, PEERS
+
+from mcpjig import Stdio, fuzz
+
+SERVERS = Path(__file__).with_name("servers")
+BARE = [sys.executable, str(SERVERS / "bare.py")]
+
+
+def bare(allow, *, env=None, **options):
+    options = {"seed": 1} | ({} if "duration" in options else {"calls": 60}) | options
+    return fuzz(Stdio(BARE, env=env or {}), allow=allow, **options)
+
+
+def on_sdk(name, kind):
+    """`kind` is planted or healthy."""
+    peer = next(peer for peer in PEERS if peer.name == name)
+    if peer.is_python:
+        return Stdio([peer.interpreter, SERVERS / f"{kind}.py", name], env=OFFLINE)
+    modules = {"NODE_PATH": str(INSTALLED / name / "node_modules")}
+    return Stdio([peer.interpreter, SERVERS / "typescript.cjs", name, kind], env=modules)
+
+
+def found(report):
+    """The errors and warnings, as (tool, rule without its group)."""
+    return sorted(
+        (it.subject.removeprefix("tool:"), it.rule.partition("/")[2])
+        for it in report.findings
+        if it.level != "note"
+    )
+
+
+def only(report):
+    (finding,) = [it for it in report.findings if it.level != "note"]
+    return finding
+
+
+def calls_by_phase(report, tool):
+    (table,) = report.tables
+    row = next(row for row in table.rows if row[0] == tool)
+    return {
+        name: int(it.replace(",", "")) for name, it in zip(table.columns[1:], row[1:], strict=True)
+    }

@@ -1,0 +1,36 @@
+"""Each SDK wraps an exception in its own way. benchmarks/fuzz.py runs these servers in full."""
+
+import pytest
+
+from fuzz.targets import found, on_sdk
+from mcpjig import fuzz
+
+PYTHON = ["mcp1", "mcp2", "fastmcp2", "fastmcp3", "fastmcp4"]
+TYPESCRIPT = ["typescript1", "typescript2"]
+
+
+def run(sdk, kind, tools, calls):
+    return fuzz(on_sdk(sdk, kind), allow=tools, calls=calls, seed=1, timeout=60)
+
+
+@pytest.mark.parametrize("sdk", PYTHON)
+def test_python_tells_exceptions_from_refusals(sdk):
+    report = run(sdk, "planted", ["average", "metres", "renewal", "divide"], 12)
+    assert found(report) == [(it, "unhandled-exception") for it in ("average", "metres", "renewal")]
+
+
+@pytest.mark.parametrize("sdk", TYPESCRIPT)
+def test_typescript_tells_exceptions_from_refusals(sdk):
+    report = run(sdk, "planted", ["largest", "mean", "symbol", "initial"], 25)
+    assert found(report) == [
+        ("initial", "unhandled-exception"),
+        ("largest", "unhandled-exception"),
+        ("mean", "garbage-result"),
+        ("symbol", "unhandled-exception"),
+    ]
+
+
+@pytest.mark.parametrize("sdk", ["fastmcp4", "typescript1"])
+def test_a_healthy_server(sdk):
+    report = run(sdk, "healthy", ["divide", "nth", "shift", "slope", "echo"], 70)
+    assert (found(report), report.outcome) == ([], "passed")

@@ -1,0 +1,176 @@
+"""Whatever is generated is what it claims to be, by the word of another validator."""
+
+import json
+from datetime import date, datetime
+from itertools import islice
+from random import Random
+from typing import Annotated, Literal
+from uuid import UUID
+
+import jsonschema
+import jsonschema_rs
+import pytest
+from pydantic import AnyUrl, BaseModel, Field
+
+from mcpjig._schema.boundaries import Edges
+from mcpjig._schema.edge_strings import FORMATTED
+from mcpjig._schema.guide import Guide
+from mcpjig._schema.mistakes import mistakes
+from mcpjig._schema.places import leaves
+from mcpjig._schema.sampling import Sampler
+from mcpjig._schema.violations import every_violation
+
+
+class Leaf(BaseModel):
+    kind: Literal["leaf"]
+    weight: Annotated[float, Field(gt=0, le=2.5)]
+
+
+class Branch(BaseModel):
+    kind: Literal["branch"]
+    children: list["Branch | Leaf"] = Field(max_length=3)
+
+
+class Order(BaseModel):
+    tree: Annotated[Leaf | Branch, Field(discriminator="kind")]
+    day: date
+    at: datetime | None = None
+    key: UUID | None = None
+    link: AnyUrl | None = None
+    size: Annotated[int, Field(ge=10, lt=200, multiple_of=5)] = 10
+    code: Annotated[str, Field(pattern=r"^[A-Z]{2}-[0-9]{2,4}$")] = "AB-12"
+    colours: set[Literal["red", "green"]] = set()
+    pair: tuple[int, bool] = (1, True)
+    counts: dict[str, int] = {}
+    urgent: bool = False
+
+
+# As zod writes it in draft 7, with a condition added.
+ZOD = {
+    "$schema": "http://json-schema.org/draft-07/schema#",
+    "type": "object",
+    "properties": {
+        "path": {"type": "string"},
+        "url": {"type": "string"},
+        "text": {"type": "string", "minLength": 2, "maxLength": 9},
+        "point": {"type": "array", "items": [{"type": "number"}, {"type": "null"}], "minItems": 2},
+        "next": {"$ref": "#"},
+        "both": {"allOf": [{"type": "integer", "minimum": -3}, {"exclusiveMaximum": 3}]},
+        "any": {},
+    },
+    "required": ["text"],
+    "dependencies": {"url": ["path"]},
+    "additionalProperties": False,
+}
+SCHEMAS = pytest.mark.parametrize(
+    "schema", [Order.model_json_schema(), ZOD], ids=["pydantic", "zod"]
+)
+
+
+def oracle(schema):
+    return jsonschema.validators.validator_for(schema)(schema)
+
+
+def valid_ones(schema, count=400):
+    guide = Guide(schema)
+    edges, base = Edges(guide), guide.arguments()
+    sampler = Sampler(edges, Random(1).randint)
+    random = [sampler.arguments() for _ in range(count)]
+    return [*islice(edges.alone(base), 3 * count), *islice(edges.together(base), count), *random]
+
+
+@SCHEMAS
+def test_valid_values_are_valid(schema):
+    judge, with_formats = oracle(schema), jsonschema_rs.validator_for(schema, validate_formats=True)
+    values = valid_ones(schema)
+    assert len(set(map(json.dumps, values))) > 500
+    assert [it for it in values[::3] if not judge.is_valid(it)] == []
+    assert [it for it in values if not with_formats.is_valid(it)] == []
+
+
+@SCHEMAS
+def test_wrong_values_are_wrong_in_one_place(schema):
+    guide, judge = Guide(schema), oracle(schema)
+    valid = guide.arguments(optional=True, variant=1)
+    violations, slips = list(every_violation(guide, valid)), list(mistakes(guide, valid))
+    assert {it.kind for it in violations} >= {"missing", "type", "bound", "other"}
+    assert any(len(it.path) > 1 for it in violations)
+    for violation in violations:
+        assert not judge.is_valid(violation.arguments)
+        changed = {name for name in valid if violation.arguments.get(name, ...) != valid[name]}
+        assert changed == {violation.path[0]}
+    for slip in slips:
+        assert judge.is_valid(slip.intended)
+        assert slip.kind not in ("respelt", "null") or not judge.is_valid(slip.arguments)
+
+
+def test_the_edges_of_a_schema_are_all_reached():
+    guide = Guide(Order.model_json_schema())
+    edges = list(Edges(guide).alone(guide.arguments()))
+    seen = {(path, json.dumps(value)) for it in edges for path, value in leaves(it)}
+    assert seen >= {
+        (("size",), "10"),
+        (("size",), "195"),
+        (("day",), '"2024-02-29"'),
+        (("at",), "null"),
+        (("colours",), "[]"),
+        (("colours", 0), '"green"'),
+        (("tree", "weight"), "2.5"),
+        (("tree", "children"), "[]"),
+        (("tree", "children", 0, "weight"), "2.5"),
+        (("counts", "clé"), "1"),
+    }
+
+
+def test_the_mistakes_that_models_make():
+    guide = Guide(Order.model_json_schema())
+    valid = guide.arguments() | {"size": 15, "urgent": True, "colours": ["red"]}
+    sent = [item for it in mistakes(guide, valid) for item in it.arguments.items()]
+    for item in [
+        *[("size", "15"), ("urgent", "false"), ("size", None), ("sizes", 15), ("verbose", True)],
+        *[("colours", "red"), ("colours", '["red"]'), ("colours", ["RED"]), ("day", "01/15/2025")],
+    ]:
+        assert item in sent
+
+
+@pytest.mark.parametrize("name", FORMATTED)
+def test_formatted_edges_hold_under_their_format(name):
+    judge = jsonschema_rs.validator_for({"format": name}, validate_formats=True)
+    assert [text for text in FORMATTED[name] if not judge.is_valid(text)] == []
+
+
+def test_no_value_leads_off_the_machine_or_out_of_the_folder():
+    values = valid_ones(ZOD)
+    for path in {it["path"] for it in values if "path" in it}:
+        assert not path.startswith(("/", "\\", "~")), path
+        assert ".." not in path.replace("\\", "/").split("/"), path
+        assert "*" not in path
+    for url in {it["url"] for it in values if "url" in it}:
+        assert "://127.0.0.1:9" in url or not url or (set(url) & set(" \n\t") and "." not in url), (
+            url
+        )
+
+
+@pytest.mark.parametrize(
+    "member",
+    [
+        {"type": "array", "items": {"$ref": "#/properties/x"}, "minItems": 10**9},
+        {"type": "string", "minLength": 10**12},
+        {"type": "number", "minimum": 1e308, "multipleOf": 1e-308},
+        {"type": "integer", "minimum": 10**400},
+        {"type": "number", "minimum": -1e308, "maximum": 1e307, "multipleOf": 1e-5},
+        {"type": "string", "pattern": "^(a+)+(?=b)\\1$", "format": "unheard-of"},
+        {"type": "object", "additionalProperties": False, "minProperties": 3},
+        {"enum": []},
+        {"not": {}},
+        False,
+    ],
+    ids=str,
+)
+def test_an_unreasonable_schema_raises_nothing(member):
+    schema = {"type": "object", "properties": {"x": member}}
+    guide = Guide(schema)
+    full = guide.arguments(optional=True)
+    assert all(map(guide.accepts, valid_ones(schema, 20)))
+    assert not any(guide.accepts(it.arguments) for it in every_violation(guide, full))
+    assert all(guide.accepts(it.intended) for it in mistakes(guide, full))
