@@ -6,7 +6,7 @@ import pytest
 from models.providers import PROVIDERS, Fail, Say
 
 from evals.library import SEARCH, library
-from mcpjig import Snapshot
+from mcpjig import Fault, Snapshot
 
 SIMPLEST = """\
 cases:
@@ -121,6 +121,19 @@ def test_a_regression_against_a_commit(mcpjig_eval, provider, folder):
     assert "{+Search.+}" in result.stdout
 
 
+@pytest.mark.parametrize("asker", ["--offline", "--model=openai:m"])
+@pytest.mark.parametrize(
+    ("fault", "code", "status"), [("crash", 3, "inconclusive"), ("rpc_error", 1, "failed")]
+)
+def test_a_server_without_a_listing_is_reported(mcpjig_eval, provider, asker, fault, code, status):
+    with library(faults=[Fault(fault, method="tools/list")]) as broken:
+        result = mcpjig_eval("suite.yaml", asker, "--report", "json=-", broken.url)
+
+    report = json.loads(result.stdout)
+    assert (result.exit_code, report["outcome"], provider.requests) == (code, status, [])
+    assert [it["rule"] for it in report["findings"]] == ["eval/no-listing"] * (code == 1)
+
+
 def test_junit_gives_each_case_its_own_failure(mcpjig_eval, provider, server, suite):
     suite.write_text(SIMPLEST + "  - {user: Hello, tool: none}\n")
     provider.answers(WRONG)
@@ -147,6 +160,8 @@ def test_junit_gives_each_case_its_own_failure(mcpjig_eval, provider, server, su
         (["--model", "openai:m", "--report", "json=suite.yaml"], "would overwrite suite.yaml"),
         (["--model", "openai:m", "--max-cost", "1"], "price of openai:m is unknown"),
         (["--model", "openai:m", "--timeout", "0"], "timeout must be"),
+        (["--model", "openai:m", "--repeats", "1000000000000"], "at most 10,000"),
+        (["--model=openai:m", "--replies=a.json", "--spend-baseline=./a.json"], "a file each"),
         (["--model", "openai:m", "--offline"], "asks no model"),
     ],
 )

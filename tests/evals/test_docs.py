@@ -18,7 +18,7 @@ def blocks(language):
 def test_every_rule_and_key_is_on_the_page():
     for rule in RULES:
         assert f"| `{rule.id}` | {rule.level} | {rule.summary[:-1]} |" in PAGE
-    for key in {*Case.__annotations__, *suite._KEYS} - {"cases"}:
+    for key in {*Case.__annotations__, *suite._KEYS} - {"cases", "$schema"}:
         assert f"`{key}`" in PAGE
 
 

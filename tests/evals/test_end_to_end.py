@@ -95,6 +95,7 @@ def test_a_server_that_hangs_is_no_fault_of_the_model():
 
     assert statuses(report) == ["inconclusive"]
     assert report.cases[0].reason.startswith("The server failed:")
+    assert report.summary["Called"] == "search_books (1 call)"
 
 
 def test_attempts_that_may_write_take_turns():
@@ -148,6 +149,18 @@ def test_a_withheld_call_never_reaches_the_server(expectation, status):
     assert outputs(model) == [("This tool may not be called in this test.", True)]
     assert statuses(report) == [status]
     assert "delete_book" in report.summary["Withheld"]
+
+
+def test_a_case_says_how_many_attempts_a_withheld_call_spoilt():
+    async def model(prompt):
+        return "Sorry." if prompt.messages[1:] else await first(prompt)
+
+    first = saying("Melville.", delete(), delete())
+
+    report = run(ASKED | {"answer_contains": "Melville"}, model, repeats=3)
+
+    reason = "Right in 1 of 1 attempts (2 more not scored, for a withheld call)."
+    assert [(it.status, it.reason) for it in report.cases] == [("passed", reason)]
 
 
 # The judge

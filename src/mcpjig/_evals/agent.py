@@ -146,7 +146,7 @@ def _episode(proxy: Cassette, stage: Stage, answer: str, doubt: str) -> Episode:
         text = str(dig(made.error, "message") or text_of(objects_at(made.result, "content")))
         episode.turns.append([call])
         episode.outputs.append(ToolOutput(call, text))
-        episode.withheld |= {call.name} & stage.withheld
+        stage.note(call, episode)
     if not doubt:
         episode.turns.append([])
         episode.answer = answer

@@ -19,6 +19,8 @@ class Episode:
     """The calls of each reply. A reply without any ends the episode."""
     outputs: list[ToolOutput] = field(default_factory=list)
     answer: str | None = None
+    called: list[str] = field(default_factory=list)
+    """The tool of each call that reached the server."""
     withheld: set[str] = field(default_factory=set)
     doubt: str = ""
     """Why it was cut short, through no fault of the tools' definitions."""

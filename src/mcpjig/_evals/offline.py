@@ -73,6 +73,8 @@ def _finding(query: Query, placing: Placing) -> Finding | None:
         return None
     rival = f", and {excerpt(placing.rival)} first" if placing.rival else ""
     message = f"For {said}, {tool} is {_rank(placing.rank)}{rival}."
+    if placing.old_rank not in (None, placing.rank):
+        message += f" In the snapshot it was {_rank(placing.old_rank)}."
     return rules.OUTRANKED.finding(message, **query.place())
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from mcpjig._evals import tables
+from mcpjig._errors import Error, RequestTimeout, TransportError
+from mcpjig._evals import rules, tables
 from mcpjig._evals.attempts import Attempts
 from mcpjig._evals.runner import Results, everything
 from mcpjig._evals.selection import Selection
@@ -48,6 +49,16 @@ def report_on(
         tables=tuple(table for it in runs if tried for table in _tables(selection, it, judge)),
         fail_on=fail_on,
     )
+
+
+def unlisted(error: Error, fail_on: Level) -> Report:
+    """For a server whose tools could not be had."""
+    if isinstance(error, TransportError | RequestTimeout):
+        case = Case(name="connect", status="inconclusive", reason=str(error))
+        return Report(command="eval", cases=(case,), fail_on=fail_on)
+    finding = rules.NO_LISTING.finding("The server did not list its tools.", got=str(error))
+    case = Case(name="connect", status="failed", rule=finding.rule)
+    return Report(command="eval", cases=(case,), findings=(finding,), fail_on=fail_on)
 
 
 def redacted(report: Report, redactor: Redactor) -> Report:

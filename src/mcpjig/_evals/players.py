@@ -4,11 +4,10 @@ from contextlib import AsyncExitStack
 from typing import Protocol
 
 from mcpjig._client.client import Client
-from mcpjig._errors import ProtocolError, RequestTimeout, RpcError, TransportError
 from mcpjig._evals.attempts import Episode
 from mcpjig._evals.offer import Offer
 from mcpjig._evals.queries import Query
-from mcpjig._evals.stage import Stage, Unrecorded
+from mcpjig._evals.stage import SERVER_ERRORS, Stage, Unrecorded
 from mcpjig._models.conversation import Message, Prompt, Reply, UserMessage
 from mcpjig._models.errors import NoReply
 from mcpjig._models.model import Model
@@ -52,7 +51,7 @@ class ModelPlayer:
                 await self._take_turn(messages, offer, episode)
         except (NoReply, Unrecorded) as error:
             episode.doubt = str(error)
-        except (TransportError, RequestTimeout, ProtocolError, RpcError) as error:
+        except SERVER_ERRORS as error:
             episode.doubt = f"The server failed: {error}"
         return episode
 
@@ -68,7 +67,7 @@ class ModelPlayer:
                 # Only now, so that a model that fails or calls nothing starts no server.
                 client = client or await closing.enter_async_context(stage.client())
                 for call in reply.calls:
-                    episode.withheld |= {call.name} & stage.withheld
+                    stage.note(call, episode)
                     episode.outputs.append(output := await stage.perform(client, call))
                     messages.append(output)
 

@@ -26,6 +26,12 @@ UNKNOWN_TOOL = Rule(
     "A case names a tool that is not on offer.",
     "Correct the name in the suite, or restore the tool.",
 )
+NO_LISTING = Rule(
+    "eval/no-listing",
+    "error",
+    "The server answered wrongly when it was asked for its tools.",
+    "Run `mcpjig check` on it, which tells more.",
+)
 WRONG_TOOL = Rule(
     "eval/wrong-tool",
     "error",

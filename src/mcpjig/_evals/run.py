@@ -15,7 +15,7 @@ from mcpjig._evals.cast import Cast, cast_of
 from mcpjig._evals.offer import Offer, named, older
 from mcpjig._evals.runner import Results, Runner
 from mcpjig._evals.selection import Selection
-from mcpjig._evals.stage import Stage
+from mcpjig._evals.stage import SERVER_ERRORS, Stage
 from mcpjig._evals.suite import Plan
 from mcpjig._evals.together import together
 from mcpjig._models import providers
@@ -65,6 +65,9 @@ class Run:
             raise UsageError("Name the file to record into, with --replies or in the suite.")
         if self.update_spend_baseline and not self.plan.spend_baseline:
             raise UsageError("Name the file to update, with --spend-baseline or in the suite.")
+        files = [it.resolve() for it in (self.plan.replies, self.plan.spend_baseline) if it]
+        if len(set(files)) < len(files):
+            raise UsageError("The replies and the spend baseline need a file each.")
         others = {distractor.tool["name"] for distractor in self.plan.distractors}
         for query in self.plan.queries if self.agent is not None else ():
             if query.tools and others.issuperset(query.tools):
@@ -79,8 +82,11 @@ class Run:
         return self._estimate(cast, await self._survey())
 
     async def rank(self, method: Method) -> Report:
-        # Nothing is called, so no case need be skipped for what the gate withholds.
-        selection = await replace(self, gate=Gate(everything=True))._survey()
+        try:
+            # Nothing is called, so no case need be skipped for what the gate withholds.
+            selection = await replace(self, gate=Gate(everything=True))._survey()
+        except SERVER_ERRORS as error:
+            return self._finished(outcome.unlisted(error, self.fail_on))
         return self._finished(offline.report_on(selection, method, self.fail_on))
 
     async def evaluate(self) -> Report:
@@ -95,7 +101,10 @@ class Run:
                 closing.enter_context(replies)
             cast = self._cast(budget := Budget(self.caps), replies)
             await cast.enter(closing)
-            selection = await self._survey()
+            try:
+                selection = await self._survey()
+            except SERVER_ERRORS as error:
+                return self._finished(outcome.unlisted(error, self.fail_on))
             if not replies or self.record != "none":
                 self.on_estimate(self._estimate(cast, selection))
             runs = await self._play(cast, selection)

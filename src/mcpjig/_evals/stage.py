@@ -8,12 +8,14 @@ from collections.abc import Sequence
 from mcpjig._client.client import Client
 from mcpjig._client.gate import Gate, is_read_only
 from mcpjig._client.tool_result import ToolResult
-from mcpjig._errors import RpcError
+from mcpjig._errors import ProtocolError, RequestTimeout, RpcError, TransportError
+from mcpjig._evals.attempts import Episode
 from mcpjig._evals.queries import Query
 from mcpjig._models.conversation import ToolCall, ToolOutput
 from mcpjig._protocol.jsonrpc import Object, dig
 
 HOW_TO_ALLOW = "--allow TOOL, --allow-read-only or --allow-all lets tools be called."
+SERVER_ERRORS = (TransportError, RequestTimeout, ProtocolError, RpcError)
 _WITHHELD = "This tool may not be called in this test."
 
 
@@ -55,6 +57,13 @@ class Stage:
     def client(self) -> Client:
         # A model reads what the server sent, even if `check` would find fault with it.
         return Client(self.target, timeout=self.timeout, validate=False)
+
+    def note(self, call: ToolCall, episode: Episode) -> None:
+        """Before a call is made, so that one which kills the server is counted too."""
+        if call.name in self.withheld:
+            episode.withheld.add(call.name)
+        elif call.name in self.allowed and call.malformed is None:
+            episode.called.append(call.name)
 
     async def perform(self, client: Client, call: ToolCall) -> ToolOutput:
         """What a host would tell the model. Only an allowed tool reaches the server."""

@@ -16,6 +16,7 @@ from mcpjig._protocol.jsonrpc import Object
 from mcpjig._protocol.quoting import excerpt
 
 FORMAT = 1
+_MOST_REPEATS = 10_000
 
 StrPath = str | os.PathLike[str]
 ModelSpec = str | Callable[..., Any]
@@ -23,7 +24,7 @@ ModelSpec = str | Callable[..., Any]
 _KEYS = (
     *("cases", "floor", "repeats", "system", "distractors", "arguments_valid", "max_turns"),
     *("models", "model_options", "judge_model", "replies", "snapshot", "spend_baseline"),
-    *("server", "format"),
+    *("server", "format", "$schema"),
 )
 
 
@@ -172,6 +173,13 @@ def _floor(root: Node, _: Path) -> float:
     return 0.9 if floor is None else floor
 
 
+def _repeats(root: Node, _: Path) -> int:
+    repeats = root.count("repeats") or 5
+    if repeats > _MOST_REPEATS:
+        raise root["repeats"].error(f"must be at most {_MOST_REPEATS:,}, not {repeats:,}.")
+    return repeats
+
+
 def _file(key: str) -> Callable[[Node, Path], Path | None]:
     return lambda root, folder: _path(root[key], folder) if key in root else None
 
@@ -179,7 +187,7 @@ def _file(key: str) -> Callable[[Node, Path], Path | None]:
 # What a run may set in the suite's place.
 _SETTINGS: dict[str, Callable[[Node, Path], Any]] = {
     "floor": _floor,
-    "repeats": lambda root, _: root.count("repeats") or 5,
+    "repeats": _repeats,
     "models": lambda root, _: tuple(dict.fromkeys(map(_model, root.one_or_more("models")))),
     "judge_model": lambda root, _: _model(root["judge_model"]) if "judge_model" in root else None,
     **{key: _file(key) for key in ("replies", "snapshot", "spend_baseline")},

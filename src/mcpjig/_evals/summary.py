@@ -58,8 +58,7 @@ def _comparison(selection: Selection, runs: Sequence[Results]) -> Iterator[str]:
 
 def _calls(selection: Selection, attempts: Attempts) -> _Lines:
     stage = selection.stage
-    made = [output.call for attempt in attempts for output in attempt.episode.outputs]
-    called = [call.name for call in made if call.name in stage.allowed and call.malformed is None]
+    called = [name for attempt in attempts for name in attempt.episode.called]
     names = listed(map(excerpt, dict.fromkeys(called)))
     yield "Called", f"{names} ({counted(len(called), 'call')})" if called else "no tool"
     withheld = {name for attempt in attempts for name in attempt.episode.withheld}

@@ -100,8 +100,10 @@ class Verdicts:
         if not count.total:
             withheld = sorted({name for it in attempts for name in it.episode.withheld})
             return "skipped", f"The agent needed {listed(withheld)}. {HOW_TO_ALLOW}"
+        if blocked := len(attempts) - count.total:
+            right += f" ({blocked:,} more not scored, for a withheld call)"
         if count.right == count.total:
-            return "passed", ""
+            return "passed", f"{right}." if blocked else ""
         if query.floor is None and self._may_be_under_floor and not self._is_under_floor:
             return "inconclusive", "It missed, and too few replies came to tell if the floor holds."
         return "passed", f"{right}, which the floor tolerates."
@@ -117,7 +119,7 @@ class Verdicts:
     def _miss(self, query: Query) -> Finding | None:
         attempts = self.results.first[query.name]
         said = f"{self.results.player} was right in {attempts.tally} attempts"
-        said += f" at {brief(query.user, 200)}"
+        said += f" at {brief(query.name, 200)}"
         if missed := [attempt for attempt in attempts if attempt.miss]:
             fails = self._fails(query)
             ending = "." if fails else ". That alone does not fail the run."
@@ -152,7 +154,7 @@ class Verdicts:
 
     def _regression(self, query: Query, drop: Drop) -> Finding:
         lines = [
-            f"{self.results.player} got worse at {brief(query.user, 200)}: in the reruns it was "
+            f"{self.results.player} got worse at {brief(query.name, 200)}: in the reruns it was "
             f"right in {drop.old} attempts on the old definitions and {drop.new} on the new "
             f"(p = {drop.p:.2g}).",
             *self._changes_near([query]),

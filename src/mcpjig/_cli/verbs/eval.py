@@ -133,13 +133,14 @@ def _run(
     from mcpjig._evals.suite import overridden
     from mcpjig._models.budget import Caps
     from mcpjig._models.prices import parse_prices
+    from mcpjig._transport import python_server
 
     plan = overridden(
         as_suite(suite)._plan,
         models=models if models or flags["agent"] is not None else None,
         **{name: flags.pop(name) for name in _IN_THE_SUITE},
     )
-    inputs = [Path(suite), plan.snapshot, plan.replies, plan.spend_baseline]
+    inputs = [Path(python_server.split(suite)[0]), plan.snapshot, plan.replies, plan.spend_baseline]
     for _, path in reporting.files:
         if path != STDOUT and Path(path).resolve() in [it.resolve() for it in inputs if it]:
             raise UsageError(f"The report would overwrite {path}, which this run reads.")
