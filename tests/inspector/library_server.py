@@ -134,7 +134,7 @@ async def take_stock(ctx: Context) -> str:
     try:
         return await asyncio.Future()
     finally:
-        print("stock-taking stopped", file=sys.stderr, flush=True)
+        os.write(2, b"stock-taking stopped\n")
 
 
 def loan():

@@ -89,7 +89,10 @@ class _Site:
         if rest == "updates":
             return await self._send_updates(request)
         if path := self._files.get(rest):
-            return _response(path.read_text("utf-8"), _MEDIA_TYPES[path.suffix])
+            file = _response(path.read_text("utf-8"), _MEDIA_TYPES[path.suffix])
+            # Its address has the token, and so is never used again by another version.
+            file.headers["Cache-Control"] = "private, max-age=86400, immutable"
+            return file
         return _response("There is no such file.", status=404)
 
     def _refusal(self, request: web.Request, token: str) -> str:

@@ -1,12 +1,13 @@
 """A tool call, a read or a prompt that the user started, and all that came of it."""
 
 import asyncio
+import contextlib
 import time
 from collections import deque
 from collections.abc import Callable
 from typing import Literal
 
-from mcpjig._client.calls import Call
+from mcpjig._client.calls import Call, Task
 from mcpjig._client.tool_result import ToolResult
 from mcpjig._errors import Error, RpcError, TransportError
 from mcpjig._inspector.link import Link, without_stderr
@@ -23,6 +24,21 @@ METHODS: dict[Kind, str] = {
 # A person may be filling in a form meanwhile, and can cancel at any time.
 DEADLINE = 3600.0
 _KEPT_LOGS = 200
+
+
+class _Call(Call):
+    """A call that runs as a task goes on in the server until it is told to stop."""
+
+    _task: Task | None = None
+
+    async def start_task(self, timeout: float | None) -> Task:
+        self._task = await super().start_task(timeout)
+        return self._task
+
+    async def cancel_task(self) -> None:
+        if self._task:
+            with contextlib.suppress(Error):
+                await self._task.cancel()
 
 
 class Run:
@@ -93,7 +109,7 @@ class Run:
 
     async def _run(self) -> None:
         observers = self.link.session.callbacks.observers
-        observers.append(self._note_log)
+        observers.append(self._observe)
         began = time.monotonic()
         try:
             self.result = await self._request()
@@ -104,7 +120,7 @@ class Run:
             self.status = "cancelled"
             raise
         finally:
-            observers.remove(self._note_log)
+            observers.remove(self._observe)
             self.seconds = time.monotonic() - began
             self.events = range(self.events.start, self.link.recorder.count + 1)
             self._on_change(self)
@@ -115,16 +131,24 @@ class Run:
         requester = self.link.requester
         if self.kind != "tool":
             return await requester.converse(self.method, self.params, timeout=DEADLINE)
-        call = Call(requester, self.link.tool(self.name), self.params, self._note_progress)
-        self.tool_result = await call.run(DEADLINE)
+        call = _Call(requester, self.link.tool(self.name), self.params, self._note_progress)
+        try:
+            self.tool_result = await call.run(DEADLINE)
+        except asyncio.CancelledError:
+            self.link.session.callbacks.spawn(call.cancel_task())
+            raise
         return self.tool_result.raw
 
     def _note_progress(self, done: float, total: float | None, message: str | None) -> None:
         self._progress = {"done": done, "total": total, "message": message}
         self._on_change(self)
 
-    def _note_log(self, message: Object) -> None:
+    def _observe(self, message: Object) -> None:
+        params = object_at(message, "params")
         if message["method"] == "notifications/message":
-            self._logs.append(object_at(message, "params"))
+            self._logs.append(params)
             self._log_count += 1
+            self._on_change(self)
+        elif message["method"] == "notifications/tasks/status":
+            self._progress = (self._progress or {}) | {"message": params.get("statusMessage")}
             self._on_change(self)

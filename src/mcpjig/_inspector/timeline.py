@@ -11,6 +11,8 @@ from mcpjig._transcript.redaction import MASK, is_secret_name
 _PREVIEW = 160
 # Nearly every message has these, and they would crowd out what tells one from another.
 _ENVELOPE = ("_meta", "resultType", "ttlMs", "cacheScope")
+_STDERR_PREVIEW = 400
+_STDERR_ROWS = 100
 _LARGEST_BODY = 2_000_000
 
 
@@ -30,8 +32,9 @@ class Timeline:
         fresh = [event for event in recorder if event.number > self._read]
         self._read = recorder.count
         return [
-            {"connection": self._link.number, "number": it.number, "time": it.time, **self._row(it)}
-            for it in fresh
+            {"connection": self._link.number, "number": event.number, "time": event.time, **row}
+            for event in fresh
+            for row in self._rows(event)
         ]
 
     def request(self, number: int) -> tuple[str, Object]:
@@ -60,6 +63,16 @@ class Timeline:
                 return event
         raise UsageError("This event was dropped, to keep memory bounded.")
 
+    def _rows(self, event: events.Event) -> list[Object]:
+        """One, but for stderr, which comes in chunks of any size and has a row for each line."""
+        if not isinstance(event, events.Stderr):
+            return [self._row(event)]
+        text = self._redactor.fragment(event.data.decode(errors="replace"))
+        lines = [it[:_STDERR_PREVIEW] for it in text.splitlines() if it.strip()]
+        return [
+            {"group": "stderr", "title": "stderr", "preview": it} for it in lines[-_STDERR_ROWS:]
+        ]
+
     def _row(self, event: events.Event) -> Object:
         match event:
             case events.Message():
@@ -77,9 +90,6 @@ class Timeline:
                     "seconds": event.time - self._http_began.pop(event.stream, event.time),
                     "failed": event.status >= 400,
                 }
-            case events.Stderr():
-                preview = self._redactor.fragment(event.data.decode(errors="replace"))
-                return {"group": "stderr", "title": "stderr", "preview": preview[: 2 * _PREVIEW]}
             case events.Exit():
                 ending = f"The server {exit_phrase(event.code)}"
                 if event.cause == "own" and self._link.recorder.transport != "stdio":

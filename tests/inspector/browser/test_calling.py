@@ -65,6 +65,7 @@ def test_a_form_gives_the_json_that_was_meant(screen):
 
 def test_problems_show_at_their_fields_and_can_be_sent_anyway(screen):
     screen.choose("search_books")
+    screen.field("query").fill("")
     expect(screen.field("limit")).to_have_value("10")
     screen.field("limit").fill("99")
     expect(screen.field("limit")).to_have_accessible_description(
@@ -145,6 +146,9 @@ def test_progress_cancelling_and_questions_in_each_era(screen, revision):
     screen.button("Call").click()
     screen.button("Decline").click()
     expect(screen.result).to_contain_text('"result": "decline"')
+    screen.page.keyboard.press("Control+Enter")
+    screen.field("reader").press("Escape")
+    expect(screen.result).to_contain_text('"result": "cancel"')
 
     screen.run("write_blurb")
     screen.field("text").fill(f"fine in {revision}")
@@ -153,7 +157,10 @@ def test_progress_cancelling_and_questions_in_each_era(screen, revision):
 
 
 def test_a_visit_leaves_tests_that_pass_and_a_cassette_that_replays(screen, library):
-    screen.run("search_books", query="emma")
+    screen.choose("search_books")
+    screen.tab("JSON")
+    screen.field("JSON").fill('{"query": "emma"}')
+    screen.button("Call").click()
     expect(screen.result).to_contain_text("1815")
     test = screen.download("Save as test", library.folder)
     assert '"title": "Emma"' in test.read_text()
@@ -168,8 +175,7 @@ def test_a_visit_leaves_tests_that_pass_and_a_cassette_that_replays(screen, libr
 
     cassette = screen.download("Save cassette", library.folder)
     with SyncClient(Cassette(cassette)) as client:
-        arguments = {"query": "emma", "limit": 10, "order": "title"}
-        assert client.call_tool("search_books", arguments).data["total"] == 1
+        assert client.call_tool("search_books", {"query": "emma"}).data["total"] == 1
 
     screen.button("Copy as curl").click()
     expect(screen.dialog).to_contain_text("mcpjig proxy --http 8931 server.py")

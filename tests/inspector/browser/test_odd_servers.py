@@ -46,7 +46,7 @@ LINKS = {"web": "https://example.test/consent", "script": "javascript:document.t
 def mock(tmp_path_factory):
     listing = tmp_path_factory.mktemp("listing") / "tools.json"  # Its flaws are served as they are.
     odd = {"name": "odd", "inputSchema": ODD_SCHEMA, "annotations": READS}
-    listing.write_text(json.dumps({"result": {"tools": [odd]}}))
+    listing.write_text(json.dumps({"tools": [odd]}))
     with MockServer(listing, lenient=True) as mock:
         mock.tools["odd"].reply(result={"content": ODD_CONTENT})
         wrong = {"content": [], "structuredContent": {"n": "many"}}

@@ -78,12 +78,10 @@ def _client_marker(run: Run, variables: Variables) -> Iterator[Source]:
 
 
 def _as_argument(kind: str, answer: Object) -> object:
-    """An answer in the shortest form that a client takes."""
+    """Given only a form's values, a client would add the defaults that the user took out."""
     if kind == "sampling":
         return dig(answer, "content", "text") or ""
-    if "content" not in answer:
-        return answer["action"]
-    return answer if "action" in answer["content"] else answer["content"]
+    return answer if "content" in answer else answer["action"]
 
 
 def _body(run: Run, variables: Variables) -> Iterator[str]:
@@ -123,6 +121,8 @@ def _assertions(expression: str, value: object, masked: Any) -> Iterator[Source]
     if value is None or isinstance(value, bool):
         yield f"assert {expression} is {value}"
     elif value == masked and len(repr(value)) <= _LARGEST_LITERAL:
+        if isinstance(value, str) and "\n" in value.strip():
+            expression, value = f'{expression}.split("\\n")', value.split("\n")
         yield prefixed(f"assert {expression} == ", literal(value))
     elif isinstance(value, dict):
         for key in filter(masked.__contains__, value):

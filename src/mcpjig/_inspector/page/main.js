@@ -3,7 +3,7 @@
 
 import { follow } from "./core/api.js";
 import { h } from "./core/dom.js";
-import { post, watch } from "./core/store.js";
+import { get, post, watch } from "./core/store.js";
 import { toast } from "./core/toast.js";
 import { catalogueView } from "./views/catalogue.js";
 import { checkView } from "./views/check.js";
@@ -31,5 +31,10 @@ watch("view", (view) => (document.body.dataset.view = view));
 addEventListener("unhandledrejection", ({ reason }) => toast(reason.message, "error"));
 showQuestions();
 listenForKeys();
-startNavigation();
-follow(post, () => post("gone", true));
+follow(takeNews, () => post("gone", true));
+
+function takeNews(news) {
+  for (const [topic, value] of Object.entries(news)) post(topic, value);
+  // The first news has the earlier results, with which the item in the address is shown.
+  if (!get("view")) startNavigation();
+}

@@ -19,8 +19,6 @@ export async function act(action, members = {}) {
 
 export function follow(onNews, onEnd) {
   const socket = new WebSocket(new URL("updates", ROOT).href.replace("http", "ws"));
-  socket.onmessage = ({ data }) => {
-    for (const [topic, value] of Object.entries(parse(data))) onNews(topic, value);
-  };
+  socket.onmessage = ({ data }) => onNews(parse(data));
   socket.onclose = onEnd;
 }

@@ -60,7 +60,7 @@ export class LongList {
     const page = Math.floor(this.node.clientHeight / this.#options.rowHeight);
     const steps = { ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page, Enter: 0 };
     const step = { ...steps, Home: -Infinity, End: Infinity }[event.key];
-    if (step === undefined || !this.#items.length) return;
+    if (step === undefined || event.ctrlKey || event.metaKey || !this.#items.length) return;
     event.preventDefault();
     const index = Math.min(Math.max(this.#selected + step, 0), this.#items.length - 1);
     this.#choose(this.#items[index], event.key === "Enter" && "key");

@@ -160,7 +160,7 @@ function labelFor({ id, name, required }, title, summary) {
     "div.label",
     h("label", { for: id }, name),
     required && h("span.required", { title: "Required", "aria-hidden": true }, "*"),
-    letters(title) !== letters(name) && title && h("span.soft", title),
+    letters(title) !== letters(name) && title && h("span", title),
     h("span.type", summary),
   );
 }

@@ -10,18 +10,23 @@ export function objectControl(option, initial, place) {
   const properties = asObject(option.properties);
   const required = asArray(option.required).map(asText);
   const names = [...new Set([...Object.keys(properties), ...required])];
-  const fields = names.map((name) =>
-    field(own(properties, name), own(initial, name), {
-      ...inside,
-      name,
-      required: required.includes(name),
-      suggest: place.suggestFor?.(name),
+  const fields = new Map(
+    names.map((name) => {
+      const where = {
+        ...inside,
+        name,
+        required: required.includes(name),
+        suggest: place.suggestFor?.(name),
+      };
+      return [name, field(own(properties, name), own(initial, name), where)];
     }),
   );
-
-  const isTag = (index) =>
-    required.includes(names[index]) &&
-    choicesOf(asObject(own(properties, names[index])))?.length === 1;
+  // A union's own selector says what its tag is.
+  const isTag = (name) => place.inUnion && choicesOf(asObject(own(properties, name)))?.length === 1;
+  const shown = [
+    ...names.filter((name) => required.includes(name) && !isTag(name)),
+    ...names.filter((name) => !required.includes(name)),
+  ];
 
   const otherSchema =
     Object.values(asObject(option.patternProperties))[0] ?? option.additionalProperties;
@@ -34,19 +39,19 @@ export function objectControl(option, initial, place) {
     make: (entry) => entryRow(otherSchema, entry ?? [], { ...inside, name: place.name }),
   });
 
-  // A union's own selector says what its tag is.
-  const shownFields = fields.filter((_, index) => !(place.inUnion && isTag(index)));
   const isBare = !names.length && !entries.node.childElementCount;
   return {
     node: h(
       place.depth && names.length ? "div.group.nested" : "div.group",
       { role: "group", "aria-label": place.name },
-      isBare ? h("p.soft", "There is nothing to fill in.") : shownFields.map((it) => it.node),
+      isBare
+        ? h("p.soft", "There is nothing to fill in.")
+        : shown.map((name) => fields.get(name).node),
       entries.node,
     ),
     read(path, reading) {
       const members = [
-        ...names.map((name, index) => [name, fields[index].read([...path, name], reading)]),
+        ...names.map((name) => [name, fields.get(name).read([...path, name], reading)]),
         ...entries.rows.map((row) => row.read(path, reading)),
       ];
       return Object.fromEntries(members.filter(([, value]) => value !== undefined));

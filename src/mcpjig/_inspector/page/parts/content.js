@@ -57,7 +57,10 @@ function binary(base64, mimeType, name) {
     return textBlock(base64, { label: `${name} · not valid base64` });
   }
   const [mediaType, family] = mimeType.match(MEDIA_TYPE) ?? [];
-  const caption = h("span", [name, mimeType, size(bytes.length)].filter(Boolean).join(" · "));
+  const caption = h(
+    "span",
+    [name !== family && name, mimeType, size(bytes.length)].filter(Boolean).join(" · "),
+  );
   const filename =
     name === family ? `${name}.${mediaType.split(/[/+]/)[1]}` : name.split("/").at(-1);
   return h(

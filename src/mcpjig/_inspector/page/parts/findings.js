@@ -1,5 +1,6 @@
 // Findings, as the rules, `check` and the comparison of two starts give them.
 
+import { act } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { counted, withCode } from "../core/words.js";
 import { facts, folded, textBlock } from "./code.js";
@@ -8,6 +9,14 @@ export const LEVELS = ["error", "warning", "note"];
 
 const WORD_DIFF = /(\[-.*?-\]|\{\+.*?\+\})/s;
 const MOST_SUBJECTS = 12;
+
+/** Of a run, an event or a subject. Nobody asked for them, so a failure to get them stays quiet. */
+export function findingsOf(query) {
+  return act("findings", query).then(
+    ({ findings }) => findings,
+    () => [],
+  );
+}
 
 /** Where the subject `isKnown` from the place, it is not said again. */
 export function findingCard(

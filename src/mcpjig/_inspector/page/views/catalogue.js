@@ -55,15 +55,19 @@ export function catalogueView() {
     return selected;
   }
 
+  function showChosen({ seeks } = {}) {
+    const kind = get("items")?.find((it) => it.key === get("item"))?.kind;
+    list.reveal(update({ kind, seeks }));
+  }
+
   watch("catalogue", (catalogue) => {
     post(
       "items",
       kinds.flatMap((kind) => itemsOf(catalogue, kind)),
     );
-    const chosenKind = get("items").find((it) => it.key === get("item"))?.kind;
-    list.reveal(update({ kind: chosenKind, seeks: !catalogue.problems[shownKind] }));
+    showChosen({ seeks: !catalogue.problems[shownKind] });
   });
-  watch("item", () => update());
+  watch("item", () => showChosen());
   watch("marks", () => list.refresh());
   watch("server", () => list.refresh());
   return h("nav.catalogue", { "aria-label": "Catalogue" }, search, kindTabs.node, list.node);

@@ -7,7 +7,7 @@ import { watch } from "../core/store.js";
 import { duration, size } from "../core/words.js";
 import { folded, jsonBlock, textBlock } from "../parts/code.js";
 import { exportCurl } from "../parts/exports.js";
-import { findingCard } from "../parts/findings.js";
+import { findingCard, findingsOf } from "../parts/findings.js";
 
 /** `onseek` is given the connection and number of another event that the user wants to see. */
 export function eventPanel(onseek) {
@@ -38,11 +38,11 @@ export function eventPanel(onseek) {
   async function showFindings() {
     const row = shown;
     if (!row?.number) return;
-    const found = await act("findings", { connection: row.connection, event: row.number });
+    const found = await findingsOf({ connection: row.connection, event: row.number });
     if (row === shown)
       fill(
         findings,
-        found.findings.map((it, index) => findingCard(it, { open: !index })),
+        found.map((it, index) => findingCard(it, { open: !index })),
       );
   }
 
@@ -68,7 +68,7 @@ function bodyOf({ group }, { body, bytes, cut, heads }) {
   return [
     value === undefined
       ? bytes > 0 && textBlock(group === "stderr" ? withoutColours(body) : body, { label })
-      : [jsonBlock(value, label), folded("As it was sent", () => textBlock(body))],
+      : [jsonBlock(value, label), folded("Unformatted", () => textBlock(body))],
     heads.map(({ start, headers }) =>
       textBlock(headers.map((header) => header.join(": ")).join("\n"), { label: start }),
     ),

@@ -1,12 +1,11 @@
 // The chosen tool, resource, template or prompt: what it is, its form, and its results.
 
-import { act } from "../core/api.js";
 import { button, fill, h } from "../core/dom.js";
 import { asText, own, same } from "../core/json.js";
 import { get, watch } from "../core/store.js";
 import { counted, size, withCode } from "../core/words.js";
 import { folded, jsonBlock } from "../parts/code.js";
-import { findingCard } from "../parts/findings.js";
+import { findingCard, findingsOf } from "../parts/findings.js";
 import { overview } from "./overview.js";
 import { requestPanel } from "./request.js";
 import { resultPanel } from "./result.js";
@@ -24,9 +23,10 @@ export function itemView() {
     if (item && item.key === shown?.item.key && same(item.definition, shown.item.definition))
       return;
     if (shown) drafts.set(shown.item.key, shown.request.draft());
-    shown = item && { item, request: requestPanel(item, drafts.get(item.key)) };
+    shown = undefined;
     if (!item) return fill(node, overview(get("server")));
     results.show(item);
+    shown = { item, request: requestPanel(item, drafts.get(item.key) ?? results.lastArguments()) };
     list([]);
     fill(node, heading(item, tally), h("div.panels", shown.request.node, results.node), findings);
     node.scrollTop = 0;
@@ -37,7 +37,7 @@ export function itemView() {
     const { subject } = shown?.item ?? {};
     const connection = get("server")?.connection;
     if (!own(get(`marks/${connection}`)?.subjects, subject)) return list([]);
-    const found = (await act("findings", { connection, subject })).findings;
+    const found = await findingsOf({ connection, subject });
     if (subject === shown?.item.subject) list(found);
   }
 
@@ -56,6 +56,7 @@ export function itemView() {
   for (const topic of ["item", "items", "server"]) watch(topic, show);
   watch("marks", showFindings);
   watch("server", showFindings);
+  watch("submit", () => shown?.request.submit());
   watch("opened", (by) => {
     if (by === "key") shown?.request.focus();
     else node.scrollIntoView({ block: "nearest" });

@@ -2,7 +2,7 @@
 
 import { openDialog } from "../core/dialog.js";
 import { button, h } from "../core/dom.js";
-import { get } from "../core/store.js";
+import { get, post } from "../core/store.js";
 import { go, VIEWS } from "./navigation.js";
 import { restart } from "./outage.js";
 
@@ -11,7 +11,7 @@ const SHORTCUTS = [
   [["↑", "↓"], "Move through a list"],
   [["Enter"], "Go from the list to the form, or send the form"],
   [["Shift", "Enter"], "Start a new line in a field"],
-  [["Ctrl", "Enter"], "Send, also from the JSON editor"],
+  [["Ctrl", "Enter"], "Send the form from anywhere"],
   [["Esc"], "Leave a field, or close a dialog"],
   [["1", "2", "3", "4"], Object.values(VIEWS).join(", ")],
   [["Shift", "R"], "Restart the server"],
@@ -22,8 +22,10 @@ export function listenForKeys() {
   const actions = { "/": focusSearch, "?": showKeys, R: restart };
   Object.keys(VIEWS).forEach((view, index) => (actions[index + 1] = () => go({ view })));
   addEventListener("keydown", (event) => {
-    if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog")) return;
-    if (event.target.matches("input:not([type=checkbox]), textarea, select")) {
+    if (event.defaultPrevented || event.altKey || document.querySelector("dialog")) return;
+    if (event.ctrlKey || event.metaKey) {
+      if (event.key === "Enter" && get("view") === "explore") post("submit");
+    } else if (event.target.matches("input:not([type=checkbox]), textarea, select")) {
       if (event.key === "Escape") event.target.blur();
     } else if (actions[event.key] && (event.key !== "R" || event.shiftKey)) {
       event.preventDefault();

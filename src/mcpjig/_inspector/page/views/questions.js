@@ -9,6 +9,7 @@ import { Editor } from "../forms/editor.js";
 import { textBlock } from "../parts/code.js";
 import { messages } from "../parts/content.js";
 
+const SETTLED = "settled";
 const REPLY = {
   type: "object",
   properties: { text: { type: "string", description: "Answer as the model would." } },
@@ -20,7 +21,7 @@ export function showQuestions() {
   let current;
   watch("questions", ([first]) => {
     if (first?.number === current?.number) return;
-    current?.dialog.close();
+    current?.dialog.close(SETTLED);
     current = first && { number: first.number, dialog: ask(first) };
   });
 }
@@ -59,8 +60,8 @@ function ask({ number, kind, params, for: asker }) {
       anyway,
       button(isLink ? "Accept" : "Send", accept, ".primary"),
     ],
+    onclose: () => dialog.returnValue === SETTLED || answer("cancel"),
   });
-  dialog.oncancel = () => void answer("cancel");
   dialog.querySelector(".editor :is(input, textarea, select)")?.focus();
   return dialog;
 }

@@ -79,6 +79,7 @@ export function requestPanel(item, draft) {
   );
   return {
     node,
+    submit,
     draft: () => editor?.value,
     fillIn: (values) => editor && (editor.value = values),
     focus: () => (editor?.node.querySelector("input, textarea, select") ?? submitter).focus(),

@@ -8,7 +8,7 @@ import { counted, duration } from "../core/words.js";
 import { facts, folded, jsonBlock } from "../parts/code.js";
 import { contentBlocks, messages, resourceContents } from "../parts/content.js";
 import { exportCurl, exportTest } from "../parts/exports.js";
-import { findingCard } from "../parts/findings.js";
+import { findingCard, findingsOf } from "../parts/findings.js";
 import { KINDS, readRequest } from "../parts/kinds.js";
 
 const KEPT_RUNS = 200;
@@ -31,7 +31,12 @@ export function resultPanel(onrecall) {
 
   function recall() {
     show(runs.get(Number(history.value)));
-    onrecall(shown.arguments);
+    if (isFromTheForm(shown)) onrecall(shown.arguments);
+  }
+
+  // A resource that a result links to is read under that result's item.
+  function isFromTheForm(run) {
+    return run.kind === KINDS[item.kind].subject;
   }
 
   function ownRuns() {
@@ -71,11 +76,11 @@ export function resultPanel(onrecall) {
   async function showFindings() {
     const run = shown;
     if (!run || run.status === "running" || !get(`marks/${run.connection}`)) return;
-    const found = await act("findings", { connection: run.connection, run: run.number });
+    const found = await findingsOf({ connection: run.connection, run: run.number });
     if (run === shown)
       fill(
         findings,
-        found.findings.map((it) => findingCard(it, { isKnown: true })),
+        found.map((it) => findingCard(it, { isKnown: true })),
       );
   }
 
@@ -97,6 +102,7 @@ export function resultPanel(onrecall) {
       h("div.panel-body.stack", findings, outcome, live),
       footer,
     ),
+    lastArguments: () => ownRuns().find(isFromTheForm)?.arguments,
     show(chosen) {
       [item, shown] = [chosen, undefined];
       show(ownRuns()[0]);
