@@ -52,7 +52,7 @@ class SimulatedRun:
         self.slowness = chance.lognormvariate(0, noise.between_runs)
         self.in_burst = chance.random() < noise.bursts
 
-    def gauge(self):
+    def gauge(self, call=None):
         noise, chance = self.noise, self.chance
         if chance.random() < 2 / CALLS / (1 - noise.bursts):
             self.in_burst = chance.random() < noise.bursts

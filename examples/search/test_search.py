@@ -20,7 +20,7 @@ async def test_the_index_is_faster(client, jig_benchmark):
         return await client.call_tool("search_indexed", QUERY)
 
     assert (await linear()).data == (await indexed()).data != []
-    result = await jig_benchmark.compare(linear, indexed)
+    result = await jig_benchmark.compare(linear, indexed, rounds=60)
     assert result.winner == "b", result
 
 

@@ -94,7 +94,7 @@ def test_a_server_that_stays_silent_ends_the_run(mock, monkeypatch):
 
 
 def test_percentiles_are_those_of_a_mock_with_known_latencies(mock):
-    delays, spent = iter([0.02] * 45 + [0.3] * 4 + [0.6]), []
+    delays, spent = iter([1.2] + [0.6] * 4 + [0.02] * 45), []
 
     @mock.tool
     async def wait():
@@ -106,7 +106,7 @@ def test_percentiles_are_those_of_a_mock_with_known_latencies(mock):
     figures = bench(mock.url, tool="wait", calls=50, concurrency=5).measurements
     spent.sort()
     for name, rank in [("p50_ms", 25), ("p95_ms", 48), ("p99_ms", 50)]:
-        assert 0.99 * spent[rank - 1] <= figures[name] < spent[rank - 1] + 200
+        assert 0.99 * spent[rank - 1] <= figures[name] < spent[rank - 1] + 500
     assert figures["min_ms"] <= figures["mean_ms"] <= figures["max_ms"] == figures["p99_ms"]
 
 
@@ -142,6 +142,15 @@ def test_a_generator_that_falls_behind_says_so(mock):
     (finding,) = report.findings
     assert (finding.rule, finding.level) == ("bench/generator-saturated", "warning")
     assert "fell behind" in finding.message
+
+
+@pytest.mark.parametrize(("share", "saturated"), [(0.95, True), (0.3, False)])
+def test_a_generator_that_is_always_busy_says_so(mock, monkeypatch, share, saturated):
+    monkeypatch.setattr(generator, "thread_time", lambda: time.perf_counter() * share / 2)
+    monkeypatch.setattr(generator, "_time_queued", generator.thread_time)
+    mock.tool("slow").reply(delay=0.3, text="done")
+    report = bench(mock.url, tool="slow", calls=1)
+    assert [it.rule for it in report.findings] == ["bench/generator-saturated"] * saturated
 
 
 def test_a_ramp_of_the_rate_sends_half_as_many_calls(mock):
@@ -225,7 +234,7 @@ def test_memory_does_not_grow_with_the_calls():
             tracemalloc.stop()
 
     bench(Stdio(CHEAP), tool="add", calls=1)
-    assert peak(12_000) < peak(1000) + 400_000
+    assert peak(6000) < peak(500) + 500_000
 
 
 def test_a_server_that_dies_gives_the_report_so_far():

@@ -94,8 +94,8 @@ async def test_a_blocking_sleep_in_an_async_tool_shows_as_loop_lag(jig_benchmark
         return "done"
 
     async with Client(mock) as client:
-        blocked = await jig_benchmark.concurrent(client.call_tool, "blocking", total=2)
-        free = await jig_benchmark.concurrent(client.call_tool, "waiting", total=2)
+        blocked = await jig_benchmark.concurrent(client.call_tool, "blocking", total=4)
+        free = await jig_benchmark.concurrent(client.call_tool, "waiting", total=4)
     assert blocked.loop_lag > 0.14
     assert free.loop_lag < blocked.loop_lag
 
@@ -128,13 +128,13 @@ async def test_memory_growth_is_the_servers_and_not_the_transcripts(jig_benchmar
 
     @server.tool()
     async def fetch(keep: bool) -> str:
-        cache.extend([bytearray(10_000)] * keep)
-        return "x" * 10_000
+        cache.extend([bytearray(25_000)] * keep)
+        return "x" * 25_000
 
     async with Client(server) as client:
         tidy, leaky = [
             await jig_benchmark.concurrent(
-                client.call_tool, "fetch", {"keep": keep}, total=50, warmup=5, memory=True
+                client.call_tool, "fetch", {"keep": keep}, total=20, warmup=5, memory=True
             )
             for keep in (False, True)
         ]

@@ -59,6 +59,9 @@ class Process(asyncio.SubprocessProtocol):
         if isinstance(target, Launched) and await target.launch(self, target, environment):
             return
         if sys.platform == "win32":
+            if target.cwd and "/" in program.replace("\\", "/"):
+                # CreateProcess would look from our folder, not from the child's.
+                program = os.fspath(Path(target.cwd, program).absolute())
             # CreateProcess ignores PATHEXT, so it would not find npx.cmd.
             program = shutil.which(program, path=environment.get("PATH")) or program
         try:

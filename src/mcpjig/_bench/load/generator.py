@@ -4,11 +4,13 @@ It runs on callbacks, since a task or a future for each call would cost more tha
 """
 
 import asyncio
+import contextlib
 import itertools
 import math
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from time import perf_counter, thread_time
 
 from mcpjig._bench.failures import TIMEOUT, Failure
@@ -48,7 +50,7 @@ class Generator(ABC):
         self._stopped = False
         self._silent_since = math.inf
         self._start = perf_counter()
-        self._cpu = thread_time()
+        self._cpu, self._queued = thread_time(), _time_queued()
         for channel in channels:
             channel.on_end, channel.on_lost = self._count, self._lose
 
@@ -106,9 +108,10 @@ class Generator(ABC):
         self._cut()
 
     def _cut(self) -> None:
-        part, cpu = self._slice, thread_time()
+        part, cpu, queued = self._slice, thread_time(), _time_queued()
         part.ended, part.in_flight = perf_counter() - self._start, self._in_flight
         part.cpu, self._cpu = cpu - self._cpu, cpu
+        part.queued, self._queued = queued - self._queued, queued
         self._slice = Slice(self._worker, part.ended)
         self._hand_over(part)
 
@@ -189,6 +192,14 @@ class FixedRate(Generator):
             self._finished.set()
 
 
+def _time_queued() -> float:
+    """How long this thread has waited for a core. Only Linux tells."""
+    try:
+        return int(Path("/proc/thread-self/schedstat").read_bytes().split()[1]) / 1e9
+    except OSError:
+        return 0.0
+
+
 def _room_for(sockets: int) -> int:
     """Raise the limit on open files as far as need be and allowed. Returns how many sockets fit."""
     if sys.platform == "win32":
@@ -199,7 +210,9 @@ def _room_for(sockets: int) -> int:
     # A stream may stay open for a moment after its reply, while the next call is under way.
     wanted = 2 * (sockets + _SPARE_FILES)
     if 0 <= soft < wanted:
-        soft = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
+        raised = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+        with contextlib.suppress(ValueError, OSError):  # macOS has a lower limit than it says.
+            resource.setrlimit(resource.RLIMIT_NOFILE, (raised, hard))
+            soft = raised
         return max(soft // 2 - _SPARE_FILES, 1)
     return sockets

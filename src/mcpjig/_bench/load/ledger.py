@@ -40,6 +40,8 @@ class Slice:
     began: float
     ended: float = 0.0
     cpu: float = 0.0
+    queued: float = 0.0
+    """How long the generator had work to do, but no core."""
     latency: defaultdict[str, Histogram] = field(default_factory=lambda: defaultdict(Histogram))
     failures: Failures = field(default_factory=Failures)
     lateness: Histogram = field(default_factory=Histogram)
@@ -67,6 +69,7 @@ class Ledger:
         self.elapsed = 0.0
         self.lost = ""
         self.cpu: defaultdict[int, float] = defaultdict(float)
+        self.busy: defaultdict[int, float] = defaultdict(float)
         self.in_flight: dict[int, int] = {}
         self.timeline: defaultdict[int, Moment] = defaultdict(Moment)
         self.step = TICK
@@ -90,6 +93,7 @@ class Ledger:
         self.elapsed = max(self.elapsed, part.ended)
         self.lost = self.lost or part.lost
         self.cpu[part.worker] += part.cpu
+        self.busy[part.worker] += part.cpu + part.queued
         self.in_flight[part.worker] = part.in_flight
 
     def coarsen(self) -> None:

@@ -10,7 +10,7 @@ from mcpjig._protocol.quoting import counted
 from mcpjig._report.model import Case, Finding, Level, at_least
 from mcpjig._transport.targets import InMemory
 
-SATURATED_CPU_PERCENT = 90
+SATURATED_PERCENT = 90
 # Sending is late if its 99th percentile is over this, and over a fifth of the latency's.
 LATE_SENDING = 0.01
 # A generator's share of the CPU says little over less time than this.
@@ -54,7 +54,7 @@ def judge(
             message = f"{threshold.text} was missed: {threshold.name} is {threshold.shown(value)}."
             findings.append(rules.MISSED_THRESHOLD.finding(message, case=threshold.text))
             cases.append(Case(name=threshold.text, status="failed"))
-    if signs := " ".join(_signs_of_saturation(run, measurements)):
+    if signs := " ".join(_signs_of_saturation(run)):
         findings.append(rules.SATURATED.finding(signs))
     return cases, findings
 
@@ -81,7 +81,7 @@ def _failed_calls(run: Run, tool: str, case: str, level: Level) -> Iterator[Find
             )
 
 
-def _signs_of_saturation(run: Run, measurements: Mapping[str, float]) -> Iterator[str]:
+def _signs_of_saturation(run: Run) -> Iterator[str]:
     ledger = run.ledger
     if ledger.held_back:
         yield (
@@ -90,9 +90,9 @@ def _signs_of_saturation(run: Run, measurements: Mapping[str, float]) -> Iterato
         )
     if isinstance(run.plan.target, InMemory):
         return  # The server's work cannot be told from the generator's.
-    busy = measurements["generator_cpu_percent"]
-    if busy > SATURATED_CPU_PERCENT and ledger.elapsed > _SHORTEST_RUN:
-        yield f"The load generator used {rounded(busy)}% of its core, so it set the pace."
+    busy = min(100 * max(ledger.busy.values()) / ledger.elapsed, 100)
+    if busy > SATURATED_PERCENT and ledger.elapsed > _SHORTEST_RUN:
+        yield f"The load generator was working or waiting for a core {rounded(busy)}% of the time."
     late = ledger.lateness.percentile(99)
     if late > max(LATE_SENDING, ledger.latency.percentile(99) / 5):
         yield (

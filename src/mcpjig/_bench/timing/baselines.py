@@ -22,7 +22,7 @@ class Profile(NamedTuple):
     medians: tuple[float, ...]
     """Of each block of successive calls. Blocks are far closer to independent than calls are."""
     gauge: float
-    """How long a fixed piece of work took on the machine meanwhile."""
+    """How long a fixed step of work took on the machine meanwhile."""
 
     @property
     def median(self) -> float:

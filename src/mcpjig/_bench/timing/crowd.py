@@ -10,7 +10,6 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any, Self
 
-import mcpjig
 from mcpjig._bench.failures import TIMEOUT, failure_of
 from mcpjig._bench.timing.baselines import Profile
 from mcpjig._bench.timing.results import ConcurrentTimings, figures_of
@@ -19,9 +18,9 @@ from mcpjig._bench.timing.sampling import gauge, profile_of
 HEARTBEAT = 0.002
 # How long a task may go on after the last call without counting as leaked.
 LEAK_GRACE = 0.25
-_GAUGES = 3
+_GAUGES = 9
 _FRAMES = 8
-_HOME = Path(mcpjig.__file__).parent
+_HOME = Path(__file__).parents[2]
 
 
 class _Heartbeat:
@@ -72,7 +71,6 @@ async def run_together(
             times.append(perf_counter() - began)
             await asyncio.sleep(0)
 
-    gauges = [gauge() for _ in range(_GAUGES)]
     earlier = asyncio.all_tasks()
     with _Allocations(memory) as allocations:
         began = perf_counter()
@@ -95,7 +93,7 @@ async def run_together(
         leaked_tasks=leaked,
         memory_growth=growth,
     )
-    return result, profile_of(times, gauges + [gauge() for _ in range(_GAUGES)])
+    return result, profile_of(times, [gauge(result.median) for _ in range(_GAUGES)])
 
 
 async def _leaked(earlier: set[asyncio.Task[Any]]) -> list[str]:

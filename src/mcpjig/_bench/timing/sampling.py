@@ -20,15 +20,22 @@ FEWEST_PAIRS_FOR_INTERVAL = 8
 CONFIDENCE = 0.99
 # Two copies of one function differ by up to about this much, from where they lie in memory.
 NEGLIGIBLE_PERCENT = 2.0
+GAUGES_A_BLOCK = 3
+_STEP_SECONDS, _FEWEST_STEPS, _MOST_STEPS = 5e-7, 200, 20_000
 _SHORTEST = 1e-9
 
 
-def gauge() -> float:
-    """How long a fixed piece of work takes just now: a few milliseconds, like a time slice."""
+def gauge(call: float) -> float:
+    """How long a fixed step of work takes just now.
+
+    The steps add up to about as long as a `call`, since on a busy machine long work is
+    interrupted and short work mostly is not.
+    """
+    steps = min(max(round(call / _STEP_SECONDS), _FEWEST_STEPS), _MOST_STEPS)
     began = perf_counter()
-    for number in range(5000):
-        sorted({"number": number, "text": str(number)})
-    return perf_counter() - began
+    for number in range(steps):
+        sorted({"number": number, "text": str(number % 100)})
+    return (perf_counter() - began) / steps
 
 
 async def warm_up(timed: Timed, calls: int | None) -> float:
@@ -49,14 +56,15 @@ def calibrated(per_call: float, fewest: int) -> int:
 
 
 async def sample(
-    timed: Timed, calls: int, read_gauge: Callable[[], float] = gauge
+    timed: Timed, calls: int, read_gauge: Callable[[float], float] = gauge
 ) -> tuple[Timings, Profile]:
     """Time the calls in blocks, with the machine's speed gauged after each."""
     times: list[float] = []
-    gauges = []
+    gauges: list[float] = []
     for block in blocks_of(range(calls)):
         times += [await timed() for _ in block]
-        gauges.append(read_gauge())
+        usual = statistics.median(times)
+        gauges += [read_gauge(usual) for _ in range(GAUGES_A_BLOCK)]
     return Timings(**figures_of(times)), profile_of(times, gauges)
 
 
