@@ -11,9 +11,9 @@ import textwrap
 import pytest
 
 from mcpjig import Stdio, SyncClient, TransportError
-from mcpjig._transport.forking import MAX_PARENTS, Forks
+from mcpjig._transport.forking import CAN_FORK, MAX_PARENTS, Forks
 
-pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+pytestmark = pytest.mark.skipif(not CAN_FORK, reason="needs fork")
 
 # It stands in for the SDK, which the parent knows by name.
 SDK = """

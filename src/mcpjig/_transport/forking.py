@@ -1,7 +1,7 @@
 """Starting Python servers by forking a parent that has the SDK loaded already.
 
 Whenever a fork is not possible, the caller starts the process cold, so forking only saves time.
-Windows always starts cold, and never reaches the POSIX calls whose types are ignored here.
+Windows and macOS always start cold, and never reach the POSIX calls whose types are ignored here.
 """
 
 import asyncio
@@ -13,6 +13,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import threading
 from dataclasses import replace
 from functools import partial
@@ -31,6 +32,8 @@ from mcpjig._transport.targets import (
     words_of,
 )
 
+# macOS aborts a forked child that uses a system framework, as HTTP clients do to find a proxy.
+CAN_FORK = hasattr(os, "fork") and sys.platform != "darwin"
 # Each parent holds an SDK in memory, so idle ones beyond these few are ended.
 MAX_PARENTS = 4
 _PYTHON = re.compile(r"python[\d.]*")
@@ -48,7 +51,7 @@ class Forks:
         """The same target, forked if it runs a Python script or module."""
         if isinstance(target, Hosted) and isinstance(run := self.speed_up(target.process), Stdio):
             return replace(target, process=run)
-        if isinstance(target, Stdio) and hasattr(os, "fork") and _as_python(target):
+        if isinstance(target, Stdio) and CAN_FORK and _as_python(target):
             members: Any = vars(target)
             return Launched(**(members | {"launch": self._launch}))
         return target
