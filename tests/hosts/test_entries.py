@@ -184,6 +184,16 @@ def test_what_the_user_gives_replaces_the_entrys_own(write):
     assert entry(path, "web", token_env="COLOUR", headers={"x-a": "1"}).headers == {"x-a": "1"}
 
 
+def test_ordinary_settings_are_not_taken_for_secrets(write):
+    ordinary = ["pull_requests,issues", "us-east-1", "Europe/Paris", "/srv/a b", "http://h:80/v1"]
+    odd = [SECRET, "my-secret-value", "xQzLmPwT", "https://h/T0AB/x9z", "postgres://a:b@h/db"]
+    env = {f"V{index}": value for index, value in enumerate(ordinary + odd)}
+
+    server = entry(write(".mcp.json", {"mcpServers": {"a": {"command": "x", "env": env}}}))
+
+    assert list(server.secrets) == odd
+
+
 def test_other_entries_are_neither_checked_nor_expanded(write):
     others = {"b": {"command": "${UNSET}", "envFile": "missing"}, "c": 5, "d": {"type": "ws"}}
 

@@ -23,8 +23,14 @@ _WITH_DEFAULT = re.compile(r"([A-Za-z_]\w*)(?::-(.*))?", re.DOTALL)
 _OF_THE_EDITOR = re.compile(r"(?:command|config|workspaceFolder):.+|file|selectedText|execPath")
 # Masking such a value would hide ordinary words in what the server says.
 _ORDINARY = re.compile(
-    r"[A-Za-z][a-z]{0,14}|[A-Z]{1,15}|[\d.:]{1,21}|(?:[/~.]|\w:[\\/]).*"
-    r"|[a-z]+://[\w.:-]+(?:/[a-z]{0,12}\d?)*|[A-Za-z]+/[A-Za-z_+-]{1,20}|[a-z]{2}_[A-Z]{2}[\w.-]*"
+    r"""
+      (?!.*(?i:secret|token|pass|key))            # words, as in us-east-1 or pull_requests
+      (?: (?:[A-Z]?[a-z]{1,15}|[A-Z]{1,15}|\d\d?) (?:[-_./, ]+|$) )+
+    | [\d.:-]{1,21}                               # a number, a date or an address
+    | (?:[/~.]|\w:[\\/]).*                        # a path
+    | [a-z]+://[\w.:-]+ (?:/[a-z]{0,12}\d?)*      # a URL with nothing odd in it
+    """,
+    re.VERBOSE,
 )
 
 
