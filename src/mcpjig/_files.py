@@ -19,6 +19,12 @@ _TOKEN = re.compile(
     r'(?P<string>"(?:[^"\\]++|\\.)*+")(?P<colon>\s*+:)?'
     r"|(?P<opening>[\[{])|(?P<closing>[\]}])|(?P<constant>NaN|Infinity)"
 )
+_JSON_HINTS = {
+    **dict.fromkeys("/#", " Remove the comment."),
+    **dict.fromkeys("'\u201c\u201d", ' Use plain double quotes: ".'),
+    "`": " Remove the ``` lines around it.",
+    "\xa0": " That is a no-break space. Use an ordinary one.",
+}
 # UTF-32 first: its little-endian mark starts like UTF-16's.
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -78,11 +84,21 @@ def parse_json(text: str, name: str) -> Any:
         try:
             json.loads(text)
         except json.JSONDecodeError as error:
-            place = f"{name}:{error.lineno}:{error.colno}"
-            raise UsageError(f"{place}: this is not JSON ({error.msg}).") from None
+            raise syntax_error(error, name) from None
         except ValueError:
             pass
     raise UsageError(f"{name}{_place_of(flaws[0], text)}: {flaws[0].detail}.")
+
+
+def syntax_error(error: json.JSONDecodeError, name: str) -> UsageError:
+    before, at = error.doc[: error.pos].rstrip()[-1:], error.doc[error.pos : error.pos + 1]
+    hint = _JSON_HINTS.get(at, "")
+    if (before == "," and at in ("]", "}")) or "trailing comma" in error.msg:
+        hint = " Remove the comma after the last item."
+    elif error.msg.startswith("Invalid \\"):
+        hint = " Double each backslash, as in C:\\\\Users."
+    place = f"{name}:{error.lineno}:{error.colno}"
+    return UsageError(f"{place}: this is not JSON ({error.msg}).{hint}")
 
 
 def _place_of(flaw: strict_json.Flaw, text: str) -> str:

@@ -194,3 +194,19 @@ def test_yaml_never_changes_an_argument(tmp_path, word):
     path.write_text(f"tools: [{{name: t, replies: [{{when: {{a: {word} }}, text: hit}}]}}]")
     with SyncClient(MockServer(path)) as client:
         assert client.call_tool("t", {"a": word}).content[0].text == "hit"
+
+
+@pytest.mark.parametrize(
+    ("text", "says"),
+    [
+        ('{"tools": [],\n}', "Remove the comma"),
+        ('{"tools": [] // none\n}', "Remove the comment"),
+        ("{\u201ctools\u201d: []}", "Use plain double quotes"),
+        (r'{"name": "C:\Users"}', r"Double each backslash, as in C:\\Users"),
+    ],
+)
+def test_a_common_slip_in_json_gets_its_remedy(tmp_path, text, says):
+    (path := tmp_path / "mock.json").write_text(text, encoding="utf-8")
+
+    with pytest.raises(UsageError, match=re.escape(says)):
+        MockServer(path)

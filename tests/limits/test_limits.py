@@ -71,6 +71,11 @@ def test_a_server_with_a_slow_schema_is_checked_to_the_end(mcpjig, tmp_path, cas
     assert report["outcome"] != "inconclusive" and "called" in report["summary"]["Checked"]
 
 
+@pytest.mark.parametrize("case", ["doubling-any", "tree", "lookahead"])
+def test_a_slow_schema_is_fuzzed(mcpjig, case):
+    assert mcpjig("fuzz", "--allow-all", "--duration", 0.5, *server(case)).returncode in (0, 1)
+
+
 @pytest.mark.parametrize("case", ["cycle", "doubling-any", "lookahead"])
 def test_a_slow_schema_is_saved_compared_and_mocked(mcpjig, tmp_path, case):
     mcpjig("snapshot", "-o", "old.json", *server(case))

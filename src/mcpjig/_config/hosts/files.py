@@ -5,7 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
+from mcpjig import _files
 from mcpjig._config.hosts import values
 from mcpjig._config.hosts.dialects import ROOTS
 from mcpjig._documents import json_text, toml_text
@@ -88,7 +90,7 @@ class HostFile:
 
 def parse_host_file(text: str, path: Path) -> HostFile:
     if path.suffix.lower() == ".toml":
-        value = toml_text.parse_toml(text, str(path))
+        value: Any = toml_text.parse_toml(text, str(path))
         if "servers" in value and "mcp_servers" not in value:
             raise UsageError(f"For a server of mcpjig's own config, give: --config {path} NAME")
         line_of: Callable[[Steps], int] = partial(toml_text.line_of, text)
@@ -103,7 +105,6 @@ def _parse_json(text: str, path: Path) -> object:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
-        place = f"{path}:{error.lineno}:{error.colno}"
-        raise UsageError(f"{place}: this is not JSON ({error.msg}).") from None
+        raise _files.syntax_error(error, str(path)) from None
     except (ValueError, RecursionError):
         raise UsageError(f"{path}: it is nested too deeply, or a number is too long.") from None
