@@ -7,6 +7,7 @@ from aiohttp import web
 
 from auth.scripted import Scripted
 from mcpjig import MockAuthServer, MockServer
+from mcpjig._mock.authorization import mint
 
 
 @pytest.fixture(autouse=True)
@@ -15,9 +16,18 @@ def store(tmp_path, monkeypatch):
     return folder
 
 
+@pytest.fixture(scope="session")
+def key():
+    """Making one takes longer than most of these tests."""
+    return mint.new_key()
+
+
 @pytest.fixture
-def issuer():
-    with MockAuthServer(scopes=["read"]) as server:
+def issuer(key):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(mint, "new_key", lambda: key)
+        server = MockAuthServer(scopes=["read"])
+    with server:
         yield server
 
 

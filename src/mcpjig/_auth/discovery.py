@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from mcpjig._auth import addresses
 from mcpjig._auth.challenge import Challenge
-from mcpjig._auth.web import Page, SignInError, Web
+from mcpjig._auth.metadata import Search, strings_at
+from mcpjig._auth.web import SignInError, Web
 from mcpjig._protocol.jsonrpc import Object
 from mcpjig._protocol.quoting import brief, excerpt, listed
 
@@ -29,32 +30,13 @@ class Authority:
     is_guessed: bool = False
 
     def supported(self, what: str) -> tuple[str, ...]:
-        return strings(self.metadata.get(f"{what}_supported"))
+        return strings_at(self.metadata, f"{what}_supported")
 
     def endpoint(self, name: str) -> str:
         url = self.metadata.get(f"{name}_endpoint")
         if not isinstance(url, str):
             raise SignInError(f"The metadata of {excerpt(self.issuer)} has no {name}_endpoint.")
         return url
-
-
-@dataclass(frozen=True)
-class Search:
-    """The places that were tried for a document. The last has it, if any has."""
-
-    pages: list[Page]
-    found: Object
-
-    def __str__(self) -> str:
-        return "\n".join(
-            f"{excerpt(page.url)}: HTTP {page.status}"
-            + (", but no metadata in JSON" if page.status == 200 else "")
-            for page in self.pages
-        )
-
-
-def strings(value: object) -> tuple[str, ...]:
-    return tuple(it for it in value if isinstance(it, str)) if isinstance(value, list) else ()
 
 
 async def search(web: Web, urls: Iterable[str], *marks: str) -> Search:
@@ -91,12 +73,12 @@ async def discover(web: Web, server: str, challenge: Challenge, issuer: str | No
             f"The server's metadata is for the resource {brief(resource)}, not for {server}. "
             "Connect to that address, or correct the metadata."
         )
-    offered = strings(sought.found.get("authorization_servers"))
+    offered = strings_at(sought.found, "authorization_servers")
     chosen = [it for it in offered if not issuer or addresses.is_same_issuer(issuer, it)]
     if not chosen:
         names = listed(map(excerpt, offered)) or "no authorization server"
         raise SignInError(f"The server's metadata names {names}{f', not {issuer}' * bool(issuer)}.")
-    return await _authority(web, chosen[0], resource, strings(sought.found.get("scopes_supported")))
+    return await _authority(web, chosen[0], resource, strings_at(sought.found, "scopes_supported"))
 
 
 async def _authority(

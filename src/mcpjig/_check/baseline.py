@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from mcpjig import _files
+from mcpjig._documents.reading import parse_stored
 from mcpjig._errors import UsageError
 from mcpjig._protocol.jsonrpc import dig
 from mcpjig._protocol.quoting import brief
@@ -40,13 +41,18 @@ class Entry:
 def load(path: Path) -> set[Entry]:
     if not path.exists():
         raise UsageError(f"There is no baseline {path}. Make it with --update-baseline.")
-    document = _files.read_json(path)
+    return parse_stored(_files.read_text(path), str(path), _entries)
+
+
+def _entries(document: object) -> set[Entry]:
     version, accepted = dig(document, "format"), dig(document, "accepted")
     if type(version) is int and version > FORMAT:
-        raise UsageError(f"{path} has format {version}, from a newer mcpjig. Upgrade to read it.")
+        raise UsageError(
+            f"/format: it has format {version}, from a newer mcpjig. Upgrade to read it."
+        )
     if version != FORMAT or not isinstance(accepted, list):
-        raise UsageError(f'{path} is not a baseline: it needs "format": {FORMAT} and "accepted".')
-    return {_entry(item, f"{path}: /accepted/{index}") for index, item in enumerate(accepted)}
+        raise UsageError(f'this is not a baseline: it needs "format": {FORMAT} and "accepted".')
+    return {_entry(item, f"/accepted/{index}") for index, item in enumerate(accepted)}
 
 
 def _entry(item: object, place: str) -> Entry:

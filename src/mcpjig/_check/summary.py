@@ -15,6 +15,7 @@ from mcpjig._report.model import Case
 from mcpjig._rules.scopes import outcomes
 from mcpjig._rules.tokens import tokens_in, tool_tokens
 from mcpjig._rules.traffic import Traffic
+from mcpjig._schema.validation import Schema
 
 HOW_TO_ALLOW = "Allow calls with --allow-read-only, --allow TOOL or --allow-all."
 _BEYOND_SIGHT = "Access control, rate limits and output sanitising."
@@ -92,6 +93,15 @@ def _not_checked(tour: Tour, cases: Sequence[Case]) -> list[str]:
         if attempt.tool and attempt.tool not in called:
             uncalled.setdefault(attempt.reason, {})[excerpt(attempt.tool)] = None
     lines += [f"{listed(names, 3)}: {reason}" for reason, names in uncalled.items()]
+    unjudged = {
+        excerpt(tool["name"]): None
+        for tool in tools
+        if tool["name"] in called
+        and isinstance(tool.get("outputSchema"), dict)
+        and not Schema(tool["outputSchema"]).usable
+    }
+    if unjudged:
+        lines.append(f"{listed(unjudged, 3)}: Its outputSchema cannot be applied to its results.")
     ran = {case.rule for case in cases if case.status != "skipped"}
     if idle := {case.rule for case in cases if case.rule} - ran:
         lines.append(f"{counted(len(idle), 'rule')} with nothing to look at (--verbose says why).")

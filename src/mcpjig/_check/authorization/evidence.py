@@ -1,18 +1,22 @@
 """What was learnt of a protected server, and the kind of rule that judges it."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Unpack
+from typing import TYPE_CHECKING, TypeAlias, Unpack
 
 from mcpjig._auth.challenge import Challenge, challenge_in
-from mcpjig._auth.discovery import Search
+from mcpjig._auth.metadata import Search, strings_at
 from mcpjig._auth.wrong_tokens import FLAWS
-from mcpjig._check.authorization.knocks import Knock
 from mcpjig._check.probe import Inconclusive, Skip
 from mcpjig._protocol.jsonrpc import Object
 from mcpjig._protocol.revisions import R2025_03_26, Revision, since
 from mcpjig._report.model import Level
 from mcpjig._rules.rule import ANY_HTTP, Facts, Problem, Rule
+
+if TYPE_CHECKING:
+    from mcpjig._check.authorization.knocks import Knock
 
 PAGE = "basic/authorization"
 MADE_UP, MISSIGNED = "made-up", "wrongly signed"
@@ -49,6 +53,10 @@ class Evidence:
     @property
     def metadata(self) -> Object:
         return found_in(self.pointed_at) or found_in(self.well_known)
+
+    @property
+    def scopes_supported(self) -> tuple[str, ...]:
+        return strings_at(self.metadata, "scopes_supported")
 
     @property
     def claims_oauth(self) -> bool:
@@ -106,7 +114,7 @@ def decisive(knock: Knock) -> Knock:
 
 
 # Each problem comes with the connection that shows it, if one does.
-Seen = Iterator[tuple[Problem, Knock | None]]
+Seen: TypeAlias = "Iterator[tuple[Problem, Knock | None]]"
 Logic = Callable[[Evidence], Seen]
 
 

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Mapping
 from dataclasses import replace
 
 from mcpjig._auth import addresses, discovery
+from mcpjig._auth.metadata import Search, strings_at
 from mcpjig._auth.store import login_command
 from mcpjig._auth.web import Page, SignInError, Web
 from mcpjig._check.authorization import wrong_tokens
@@ -87,12 +88,12 @@ async def _read_metadata(web: Web, evidence: Evidence) -> None:
     if not evidence.metadata or evidence.revision is R2025_03_26:
         own = [addresses.origin(url) + addresses.SERVER_METADATA]
         evidence.at_origin = await _sought(discovery.search(web, own, "issuer", "token_endpoint"))
-    issuers = discovery.strings(evidence.metadata.get("authorization_servers"))
+    issuers = strings_at(evidence.metadata, "authorization_servers")
     for issuer in filter(addresses.is_url, issuers[:MOST_ISSUERS]):
         evidence.issuers[issuer] = await _sought(discovery.server_metadata(web, issuer))
 
 
-async def _sought(search: Awaitable[discovery.Search]) -> Sought:
+async def _sought(search: Awaitable[Search]) -> Sought:
     try:
         return await search
     except SignInError as error:

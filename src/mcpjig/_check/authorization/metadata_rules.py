@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from mcpjig._auth import addresses, challenge
-from mcpjig._auth.discovery import Search, strings
+from mcpjig._auth.metadata import Search, strings_at
 from mcpjig._check.authorization.evidence import (
     GATEWAY,
     PAGE,
@@ -165,15 +165,15 @@ def _flaws_of(issuer: str, metadata: Object) -> Iterator[Problem]:
             got=brief(named),
             level="warning" if addresses.is_same_issuer(issuer, named) else None,
         )
-    grants = strings(metadata.get("grant_types_supported"))
+    grants = strings_at(metadata, "grant_types_supported")
     has_users = "authorization_code" in grants or not grants
     for key in ("token_endpoint", *["authorization_endpoint"] * has_users):
         if not addresses.is_secure(metadata.get(key)):
             message = "An authorization server's endpoint is missing, or does not use HTTPS."
             yield Problem(message, got=f"{key}: {brief(metadata.get(key))}")
-    if has_users and "S256" not in strings(offered := metadata.get(_PKCE)):
+    if has_users and "S256" not in strings_at(metadata, _PKCE):
         message = "An authorization server does not offer PKCE with S256."
-        yield Problem(message, expected=f'{_PKCE}: ["S256"]', got=brief(offered))
+        yield Problem(message, expected=f'{_PKCE}: ["S256"]', got=brief(metadata.get(_PKCE)))
 
 
 @auth_rule(
@@ -193,7 +193,7 @@ def challenge_without_scope(seen: Evidence) -> Seen:
         raise Skip("It sends no Bearer challenge.")
     if seen.challenge.scopes:
         return
-    if not strings(seen.metadata.get("scopes_supported")):
+    if not seen.scopes_supported:
         raise Skip("It names no scopes.")
     yield wrong(knock.reply, "The challenge names no scope.", got=_said(seen)), knock
 
@@ -207,8 +207,8 @@ def challenge_without_scope(seen: Evidence) -> Seen:
 )
 def offline_access(seen: Evidence) -> Seen:
     """The challenge or the resource metadata asks for `offline_access`, which no request needs."""
-    supported = strings(seen.need_metadata().get("scopes_supported"))
-    places = {"the challenge": seen.challenge.scopes, "scopes_supported": supported}
+    seen.need_metadata()
+    places = {"the challenge": seen.challenge.scopes, "scopes_supported": seen.scopes_supported}
     if found := [place for place, scopes in places.items() if "offline_access" in scopes]:
         yield Problem("The server asks for offline_access.", got=f"in {' and '.join(found)}"), None
 

@@ -1,5 +1,9 @@
 """Which tokens a server takes, and how it refuses the others."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from mcpjig._auth import challenge
 from mcpjig._check.authorization.evidence import (
     MADE_UP,
@@ -10,11 +14,13 @@ from mcpjig._check.authorization.evidence import (
     auth_rule,
     decisive,
 )
-from mcpjig._check.authorization.knocks import Knock
 from mcpjig._check.probe import Inconclusive, Skip, wrong
 from mcpjig._protocol.quoting import excerpt
 from mcpjig._protocol.revisions import R2025_06_18, R2025_11_25, since
 from mcpjig._report.model import Level
+
+if TYPE_CHECKING:
+    from mcpjig._check.authorization.knocks import Knock
 
 _HANDLING = f"{PAGE}#token-handling"
 

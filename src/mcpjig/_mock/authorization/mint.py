@@ -20,9 +20,13 @@ class InvalidToken(Exception):
     """The message says why."""
 
 
+def new_key() -> RSAKey:
+    return RSAKey.generate_key(2048, {"use": "sig", "alg": ALGORITHM}, auto_kid=True)
+
+
 class Mint:
     def __init__(self) -> None:
-        self._key = RSAKey.generate_key(2048, {"use": "sig", "alg": ALGORITHM}, auto_kid=True)
+        self._key = new_key()
         self._live: set[str] = set()
 
     @property

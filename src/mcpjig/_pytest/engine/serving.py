@@ -109,4 +109,8 @@ def _way_in(endpoint: Endpoint, transport: str) -> Target:
     if transport == "stdio":
         return Stdio(endpoint.command)
     url = endpoint.sse_url if transport == "sse" else endpoint.url
+    if endpoint._service.guard:
+        from mcpjig._auth.oauth import OAuth
+
+        return Http(url, auth=OAuth(), legacy_sse=transport == "sse")
     return Http(url, token=endpoint._service.token, legacy_sse=transport == "sse")
