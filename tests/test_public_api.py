@@ -1,44 +1,125 @@
-"""The public names are a promise, and using one loads no more than it needs."""
+"""What users can depend on is a promise, and using a name loads no more than it needs.
 
+To accept an addition, run with MCPJIG_UPDATE_GOLDEN=1. Once released, no line may be lost.
+"""
+
+import hashlib
+import inspect
+import json
+import os
 import pkgutil
+import re
 import subprocess
 import sys
+from importlib import import_module
+from pathlib import Path
+from unittest.mock import MagicMock
 
+import click
 import pytest
+from peers.catalogue import ROOT
 
 import mcpjig
-import mcpjig.types
+from mcpjig._cli.main import main
+from mcpjig._cli.verbs.rules import every_rule
+from mcpjig._pytest.plugin import FEATURES
+from mcpjig._render.formats import FORMATS
 
-NAMES = """
-    Client SyncClient Stdio Http ToolResult Transcript Report Finding Snapshot check diff
-    MockServer Fault Cassette OAuth MockAuthServer bench fuzz
-    Error UsageError TransportError RpcError ProtocolError ToolError RequestTimeout
-"""
-TYPES = """
-    ArgumentViolation MockContext ReceivedCall Stub
-    Case
-    Completion Content ElicitationRequest LogMessage Notification Progress Prompt
-    PromptArgument PromptMessage PromptResult Reply Resource ResourceContents ResourceTemplate
-    SamplingRequest ServerInfo Subscription SyncSubscription SyncTask Task Tool ToolAnnotations
-"""
+GOLDEN = Path(__file__).with_name("public-surface.txt")
+# mcpjig.locust patches the process that imports it. tests/bench covers it.
+MODULES = ["mcpjig", "mcpjig.evals", "mcpjig.strategies", "mcpjig.types"]
+
+
+def parameters(function):
+    """Names and kinds. A default shows only as `=`, since its value may be tuned."""
+    bare = [
+        it.replace(annotation=it.empty, default=it.empty if it.default is it.empty else ...)
+        for it in inspect.signature(function).parameters.values()
+        if it.name != "self" and not it.name.startswith("_")
+    ]
+    return str(inspect.Signature(bare)).replace("=Ellipsis", "=")
+
+
+def members(name, kind):
+    ours = [base for base in kind.__mro__ if base.__module__.startswith("mcpjig")]
+    found = {key for base in ours for key in [*vars(base), *inspect.get_annotations(base)]}
+    for key in sorted(key for key in found if key == "__call__" or not key.startswith("_")):
+        member = getattr(kind, key, None)
+        yield f"{name}.{key}{parameters(member) if inspect.isroutine(member) else ''}"
+
+
+def library():
+    for module in map(import_module, MODULES):
+        for key in sorted(module.__all__):
+            name, value = f"{module.__name__}.{key}", getattr(module, key)
+            call = value.__init__ if inspect.isclass(value) else value
+            is_given = module.__name__ == "mcpjig.types" or key in ("Snapshot", "Transcript")
+            is_called = inspect.isfunction(call) and not is_given
+            yield name + (parameters(call) if is_called else "")
+            yield from members(name, value) if inspect.isclass(value) else ()
+
+
+def command_line():
+    context = click.Context(main)
+    for verb in sorted(main.list_commands(context)):
+        for parameter in main.get_command(context, verb).params:
+            words = parameter.opts if isinstance(parameter, click.Option) else [parameter.name]
+            choices = getattr(parameter.type, "choices", ())
+            yield f"mcpjig {verb} {' '.join(words)} {'|'.join(choices)}".rstrip()
+    yield from (f"mcpjig --report {name}" for name in FORMATS)
+
+
+def plugin():
+    for feature in (import_module(f"mcpjig._pytest.{name}") for name in FEATURES):
+        source, parser = inspect.getsource(feature), MagicMock()
+        getattr(feature, "pytest_addoption", id)(parser)
+        yield from (f"pytest {it.args[0]}" for it in parser.getgroup().addoption.mock_calls)
+        yield from (f"pytest ini {it.args[0]}" for it in parser.addini.mock_calls)
+        yield from (f"pytest fixture {it}" for it in vars(feature) if it.startswith("jig_"))
+        yield from (f"pytest marker {it}" for it in re.findall(r'"markers",\s+"(\w+)', source))
+
+
+def keys_in(schema, path):
+    if isinstance(schema, dict):
+        for key, member in schema.items():
+            if key in ("properties", "definitions"):
+                for name, inner in member.items():
+                    yield from [f"{path}.{name}"] * (key == "properties")
+                    yield from keys_in(inner, f"{path}.{name}")
+            else:
+                yield from keys_in(member, path)
+    elif isinstance(schema, list):
+        yield from (key for item in schema for key in keys_in(item, path))
+
+
+def files():
+    for file in (ROOT / "schemas").glob("*.json"):
+        schema = json.loads(file.read_text(encoding="utf-8"))
+        yield from keys_in(schema, f"key {file.name.partition('.')[0]}")
+    # What a release stored must go on opening, so its samples must never be edited to fit.
+    for file in GOLDEN.parent.rglob("*format-[0-9]*"):
+        digest = hashlib.sha256(file.read_text(encoding="utf-8").encode()).hexdigest()
+        yield f"sample {file.relative_to(GOLDEN.parent).as_posix()} {digest[:12]}"
+
+
+def test_the_public_surface():
+    rules = (f"rule {rule.id} {rule.level}" for rule in every_rule())
+    parts = [library(), command_line(), *(sorted(set(it)) for it in (plugin(), rules, files()))]
+    text = "\n\n".join("\n".join(part) for part in parts) + "\n"
+    if os.environ.get("MCPJIG_UPDATE_GOLDEN"):
+        GOLDEN.write_text(text, encoding="utf-8", newline="\n")
+    assert text.splitlines() == GOLDEN.read_text(encoding="utf-8").splitlines()
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_no_other_name_looks_public(name):
+    module = import_module(name)
+    assert sorted(module.__all__) == [it for it in dir(module) if not it.startswith("_")]
 
 
 def loaded_by(statement):
     program = f"{statement}\nimport sys\nprint(*sys.modules)"
     return set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
-
-
-@pytest.mark.parametrize(
-    ("module", "names"), [(mcpjig, NAMES), (mcpjig.types, TYPES)], ids=["mcpjig", "types"]
-)
-def test_the_public_names(module, names):
-    public = [name for name in dir(module) if not name.startswith("_")]
-    assert sorted(module.__all__) == public == sorted(names.split())
-
-
-@pytest.mark.parametrize("name", NAMES.split())
-def test_each_name_resolves(name):
-    assert getattr(mcpjig, name).__name__ == name
 
 
 def test_the_public_modules():

@@ -1,4 +1,4 @@
-"""The types that mcpjig returns or hands to callbacks, for use in annotations."""
+"""The types that mcpjig returns, hands to callbacks or gives as fixtures, for annotations."""
 
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
@@ -26,19 +26,35 @@ from mcpjig._client.views import (
     Tool,
     ToolAnnotations,
 )
-from mcpjig._report.model import Case
+from mcpjig._report.model import Case, Table
 from mcpjig._transport.seam import Reply
 
 if _TYPE_CHECKING:
+    from mcpjig._bench.timing.benchmark import Benchmark
+    from mcpjig._bench.timing.results import Comparison, ConcurrentTimings, Timings
+    from mcpjig._mock.authorization.issuer import IssuedToken
     from mcpjig._mock.context import MockContext
     from mcpjig._mock.stubs import Stub
+    from mcpjig._models.spender import Spender
+    from mcpjig._pytest.engine.handlers import Handlers
+    from mcpjig._pytest.engine.matrix import Variant
+    from mcpjig._pytest.engine.serving import JigTarget
     from mcpjig._serve.journal import ReceivedCall
 else:
-    # These load the schema validator, which a user of the client alone should not wait for.
+    # These load more than a user of the client alone should wait for.
     _LAZY = {
+        "Benchmark": "_bench.timing.benchmark",
+        "Comparison": "_bench.timing.results",
+        "ConcurrentTimings": "_bench.timing.results",
+        "Handlers": "_pytest.engine.handlers",
+        "IssuedToken": "_mock.authorization.issuer",
+        "JigTarget": "_pytest.engine.serving",
         "MockContext": "_mock.context",
         "ReceivedCall": "_serve.journal",
+        "Spender": "_models.spender",
         "Stub": "_mock.stubs",
+        "Timings": "_bench.timing.results",
+        "Variant": "_pytest.engine.matrix",
     }
 
     def __getattr__(name: str) -> object:
@@ -52,10 +68,16 @@ else:
 
 __all__ = [
     "ArgumentViolation",
+    "Benchmark",
     "Case",
+    "Comparison",
     "Completion",
+    "ConcurrentTimings",
     "Content",
     "ElicitationRequest",
+    "Handlers",
+    "IssuedToken",
+    "JigTarget",
     "LogMessage",
     "MockContext",
     "Notification",
@@ -71,11 +93,15 @@ __all__ = [
     "ResourceTemplate",
     "SamplingRequest",
     "ServerInfo",
+    "Spender",
     "Stub",
     "Subscription",
     "SyncSubscription",
     "SyncTask",
+    "Table",
     "Task",
+    "Timings",
     "Tool",
     "ToolAnnotations",
+    "Variant",
 ]

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import stat
 import sys
 import threading
 from collections.abc import Iterator
@@ -67,11 +68,13 @@ class _Pipes(Lines):
         # A client may write much before it reads, so a full pipe must not stop our reading.
         self._set_blocking(False)
         super().__init__(service, "stdio")
-        try:
-            self._loop.add_reader(_STDIN, self._read)
-            self._polled = True
-        except (OSError, NotImplementedError):
-            self._polled = False
+        self._polled = False
+        with contextlib.suppress(OSError, NotImplementedError):
+            # kqueue takes a regular file, but never tells of its end.
+            if not stat.S_ISREG(os.fstat(_STDIN).st_mode):
+                self._loop.add_reader(_STDIN, self._read)
+                self._polled = True
+        if not self._polled:
             threading.Thread(target=self._read_on_thread, daemon=True).start()
 
     def write(self, data: bytes) -> None:

@@ -2,6 +2,7 @@ import textwrap
 
 import click
 
+from mcpjig._bench import rules as bench
 from mcpjig._cassette import rules as verify
 from mcpjig._check.catalogue import all_rules
 from mcpjig._cli import output
@@ -21,7 +22,7 @@ AnyRule = Rule | PlainRule
 
 def every_rule() -> list[AnyRule]:
     """Those of check, and then those of the other verbs."""
-    return [*all_rules(), *drift.RULES, *verify.RULES, *fuzz.RULES, *evals.RULES]
+    return [*all_rules(), *drift.RULES, *verify.RULES, *fuzz.RULES, *bench.RULES, *evals.RULES]
 
 
 def _complete(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
