@@ -173,7 +173,7 @@ def test_written_tests_fail_until_the_bugs_are_fixed(tmp_path, monkeypatch):
 def test_over_http_and_in_memory():
     mock = MockServer()
 
-    @mock.tool()
+    @mock.tool
     def double(n: int) -> int:
         """Double a number."""
         return 2 * n

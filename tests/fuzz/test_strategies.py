@@ -17,7 +17,7 @@ SCHEMA = {
 def test_a_listed_tool_takes_what_is_drawn():
     mock = MockServer()
 
-    @mock.tool()
+    @mock.tool
     def repeat(text: str, times: int = 1) -> str:
         """Say it again."""
         return text

@@ -2,8 +2,9 @@
 
 from random import Random
 
-from mcpjig._fuzz.facts import LIKELY, Fact, affinity, facts_of, is_key, linked, slots
+from mcpjig._fuzz.facts import LIKELY, Fact, affinity, facts_of, linked, slots
 from mcpjig._fuzz.lab import Lab
+from mcpjig._fuzz.names import is_key
 from mcpjig._fuzz.steps import SEQUENCES, Outcome, Step
 from mcpjig._fuzz.subject import Subject
 from mcpjig._protocol.jsonrpc import Object

@@ -3,16 +3,15 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from itertools import islice
 from typing import Any
 
+from mcpjig._fuzz.names import is_key, stems
 from mcpjig._fuzz.steps import Origin, Outcome, Source, Step, converted
 from mcpjig._fuzz.subject import Subject
 from mcpjig._protocol.jsonrpc import Object
 from mcpjig._schema.edge_strings import is_safe
 from mcpjig._schema.places import ABSENT, at, leaves, put
-from mcpjig._schema.strings import words_in
 from mcpjig._schema.walking import Path
 
 LIKELY = 2.0
@@ -21,7 +20,6 @@ LIKELY = 2.0
 _UNRELATED = 0.5
 _MOST_FACTS = 60
 _MOST_SLOTS = 8
-_KEYS = {"id", "key", "name", "slug", "handle", "token", "code", "ref", "uuid", "number", "sku"}
 
 
 @dataclass(frozen=True)
@@ -54,27 +52,14 @@ def _facts(outcome: Outcome) -> Iterator[Fact]:
         for path, value in islice(leaves(outcome.part(origin)), _MOST_FACTS):
             if type(value) in (str, int) and 0 < len(str(value)) <= 200:
                 names = [it for it in path if isinstance(it, str) and it != "result"]
-                context = frozenset(word for it in (step.tool, *names[:-1]) for word in _words(it))
+                context = frozenset(word for it in (step.tool, *names[:-1]) for word in stems(it))
                 source = Source(step.label, origin, path)
                 yield Fact(value, "".join(names[-1:]), context, source, step.tool)
 
 
-@lru_cache(maxsize=1024)
-def _words(name: str) -> tuple[str, ...]:
-    return tuple(word.removesuffix("s") for word in words_in(name))
-
-
-def is_id(name: str) -> bool:
-    return _words(name)[-1:] == ("id",)
-
-
-def is_key(name: str) -> bool:
-    return bool(_KEYS & {*_words(name)[-1:]})
-
-
 def affinity(name: str, fact: Fact) -> float:
     """How likely it is that an argument of this name wants the fact, from 0.5 to 4."""
-    wanted, given = _words(name), _words(fact.name)
+    wanted, given = stems(name), stems(fact.name)
     if not wanted:
         return _UNRELATED
     if wanted == given:

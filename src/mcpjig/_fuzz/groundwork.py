@@ -14,14 +14,13 @@ from mcpjig._fuzz.facts import (
     Fact,
     affinity,
     facts_of,
-    is_id,
-    is_key,
     linked,
     slots,
     value_for,
 )
 from mcpjig._fuzz.hints import offered_in
 from mcpjig._fuzz.lab import Lab
+from mcpjig._fuzz.names import is_id, is_key
 from mcpjig._fuzz.steps import EXAMPLES, Case, Outcome, Step
 from mcpjig._fuzz.subject import Subject
 from mcpjig._protocol.jsonrpc import Object

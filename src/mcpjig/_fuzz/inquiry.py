@@ -1,11 +1,13 @@
 """Following up a fault: which call is to blame, and what is the least that shows it."""
 
 import contextlib
+import math
 import time
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from mcpjig._client.gate import is_read_only
 from mcpjig._fuzz import rules
 from mcpjig._fuzz.bugs import Bug
 from mcpjig._fuzz.driver import Gone
@@ -41,7 +43,7 @@ class Inquiry:
     async def confirm(self) -> None:
         """See each bug again on a fresh server, which is where a user will try it."""
         bugs = [bug for bug in self._lab.bugs.found if bug.fallbacks]
-        if not any(len(case) > 1 for bug in bugs for case in bug.fallbacks):
+        if not bugs or all(is_read_only(it.tool) for it in self._lab.subjects.values()):
             return
         await self._lab.driver.restart()
         longer = [bug for bug in bugs if not await self._shows(bug, bug.case[-1:])]
@@ -65,7 +67,7 @@ class Inquiry:
         if lab.bugs.add(bug) and bug.stands_alone:
             if not bug.is_fatal:
                 changes = self._changes(first.history)
-                bug.fallbacks = [self._changes(case), _related(changes), changes]
+                bug.fallbacks = [self._changes(case), _related(changes), changes, first.history]
             await self._shrink(bug)
         if bug.is_fatal and bug.stands_alone:
             subject = lab.subjects[bug.witness.tool]
@@ -116,11 +118,12 @@ class Inquiry:
     ) -> Test:
         lab, tries, deaths, began = self._lab, 0, 0, time.monotonic()
         most_seconds = _MOST_SECONDS + lingers * restarts * lab.driver.start_seconds
+        is_timed = lab.plan.duration < math.inf or lab.subjects[bug.witness.tool].is_slow
 
         async def fails(case: Case) -> bool:
             nonlocal tries, deaths
             tries += 1
-            is_long = time.monotonic() - began > most_seconds and tries > 3
+            is_long = is_timed and time.monotonic() - began > most_seconds and tries > 3
             if tries > _MOST_TRIES or deaths >= restarts or is_long or lab.clock.is_over:
                 raise Enough
             if afresh:
@@ -148,16 +151,19 @@ class Inquiry:
         outcomes: list[Outcome] = []
         for step in case[:-1]:
             outcomes = await self._lab.play((step,), outcomes)
-            if _take(bug, await self._lab.play(case[-1:], outcomes)):
+            tried = await self._lab.play(case[-1:], outcomes)
+            if _take(bug, tried):
                 return True
+            if not self._lab.subjects[bug.witness.tool].reads:
+                outcomes = tried  # The try may itself have changed something.
             if self._lab.clock.is_over:
                 break
         return False
 
     def _changes(self, case: Case) -> Case:
-        """Without the calls that only look, unless the last needs them."""
+        """Without the calls that seem only to look or to compute, unless another needs them."""
         subjects, sources = self._lab.subjects, {it.label for s in case for _, it in s.links}
-        kept = (it for it in case[:-1] if not subjects[it.tool].reads or it.label in sources)
+        kept = (it for it in case[:-1] if subjects[it.tool].may_write or it.label in sources)
         return (*kept, case[-1])
 
 

@@ -6,7 +6,6 @@ from random import Random
 
 from mcpjig._fuzz import idempotence
 from mcpjig._fuzz.episode import Episode
-from mcpjig._fuzz.facts import is_key
 from mcpjig._fuzz.groundwork import WAVES
 from mcpjig._fuzz.lab import Lab
 from mcpjig._fuzz.phases import sample
@@ -67,11 +66,7 @@ def _fit(lab: Lab) -> list[Subject]:
 
 
 def _is_involved(subject: Subject) -> bool:
-    """Whether it seems to touch the server's state, and not only to compute."""
-    takes_key = any(map(is_key, subject.usual))
-    return (
-        subject.changes or subject.reads or takes_key or not subject.usual or bool(subject.base[1:])
-    )
+    return subject.reads or subject.may_write
 
 
 def _lives(subjects: list[Subject]) -> Iterator[list[Subject]]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from mcpjig._client.gate import is_read_only
 from mcpjig._fuzz.limits import Limits
+from mcpjig._fuzz.names import MAKES, READS, REMOVES, is_key
 from mcpjig._fuzz.steps import Case, Outcome, Step, case_of
 from mcpjig._protocol.jsonrpc import Object, object_at
 from mcpjig._schema.boundaries import Edges
@@ -17,12 +18,6 @@ from mcpjig._schema.validation import Schema
 from mcpjig._schema.walking import Path
 
 _SLOW = 0.3
-# Names only order the work. What may be called is for the gate alone to say.
-_READS = {"get", "list", "read", "search", "find", "show", "count", "describe", "stats", "view"}
-_MAKES = {"create", "add", "new", "open", "start", "put", "set", "register", "insert", "save"}
-_MAKES |= {"store", "write", "push", "enqueue", "book", "reserve", "begin", "place", "schedule"}
-_REMOVES = {"delete", "remove", "clear", "drop", "purge", "reset", "destroy", "rm", "erase", "pop"}
-_REMOVES |= {"close", "cancel", "archive", "dequeue", "wipe"}
 
 
 class Subject:
@@ -56,15 +51,21 @@ class Subject:
         self._serials = count(4)
 
         verb, hints = words_in(self.name)[:2], object_at(tool, "annotations")
-        self.reads = is_read_only(tool) or ("readOnlyHint" not in hints and bool(_READS & {*verb}))
-        self.removes = not self.reads and bool(_REMOVES & {*words_in(self.name)})
-        self.makes = not (self.reads or self.removes) and bool(_MAKES & {*verb})
+        self.reads = is_read_only(tool) or ("readOnlyHint" not in hints and bool(READS & {*verb}))
+        self.removes = not self.reads and bool(REMOVES & {*words_in(self.name)})
+        self.makes = not (self.reads or self.removes) and bool(MAKES & {*verb})
         self.changes = self.makes or self.removes or hints.get("readOnlyHint") is False
         self.is_idempotent = hints.get("idempotentHint") is True and not is_read_only(tool)
 
     @property
     def usual(self) -> Object:
         return self.base[-1].arguments
+
+    @property
+    def may_write(self) -> bool:
+        """Whether it seems to do more than look or compute."""
+        has_object = not self.usual or len(self.base) > 1 or any(map(is_key, self.usual))
+        return self.changes or (has_object and not self.reads)
 
     @property
     def suits_sequences(self) -> bool:

@@ -8,8 +8,9 @@ from mcpjig._protocol.jsonrpc import Object
 from mcpjig._schema.edge_numbers import edge_numbers
 from mcpjig._schema.edge_strings import edge_strings, is_safe
 from mcpjig._schema.guide import Guide
-from mcpjig._schema.places import ABSENT, at, identity, leaves, put
+from mcpjig._schema.places import ABSENT, leaves, put
 from mcpjig._schema.shapes import Shape
+from mcpjig._schema.strings import kind_of
 from mcpjig._schema.walking import Path
 
 T = TypeVar("T")
@@ -66,7 +67,8 @@ class Edges:
         sets = chain.from_iterable(combinations(optional, size) for size in range(2, 7))
         present = (fewest | {name: full[name] for name in names} for names in sets)
         pairs = self._pairs(shape, fewest, full)
-        return self._valid(interleaved([present, _siblings(base), _siblings(full), pairs]))
+        siblings = chain(self._siblings(base), self._siblings(full))
+        return self._valid(interleaved([present, siblings, pairs]))
 
     def _valid(self, candidates: Iterable[Any]) -> Iterator[Object]:
         return filter(self.guide.accepts, islice(candidates, _MOST_CANDIDATES))
@@ -177,12 +179,15 @@ class Edges:
             else:
                 yield [] if kind == "array" else {}
 
+    def _siblings(self, arguments: Object) -> Iterator[Object]:
+        """A start that equals its end, or that comes after it."""
 
-def _siblings(arguments: Object) -> Iterator[Object]:
-    """A start that equals its end, or that comes after it."""
-    paths: list[Path] = [path for path, _ in islice(leaves(arguments), _MOST_COMBINED)]
-    for one, other in combinations(paths, 2):
-        first, second = at(arguments, one), at(arguments, other)
-        if type(first) is type(second) and identity(first) != identity(second):
-            yield from (put(arguments, one, second), put(arguments, other, first))
-            yield put(put(arguments, one, second), other, first)
+        def sort_of(path: Path, value: object) -> object:
+            shape = self.guide.shape_at(arguments, path)
+            return type(value), kind_of(shape, self.guide.name_at(path))
+
+        found = islice(leaves(arguments), _MOST_COMBINED)
+        for (one, first), (other, second) in combinations(found, 2):
+            if first != second and sort_of(one, first) == sort_of(other, second):
+                yield from (put(arguments, one, second), put(arguments, other, first))
+                yield put(put(arguments, one, second), other, first)

@@ -43,7 +43,8 @@ def edge_numbers(shape: Shape, name: str, *, whole: bool) -> list[int | float]:
     """Candidates, of which the caller checks the bounds. The larger ones are in rising order."""
     found = [*_candidates(shape, name, whole), *numbers(shape, 0, whole=whole)]
     for step in shape.numbers("multipleOf"):
-        found += [round(n / step) * step for n in found if step > 1e-9 and abs(n) < LARGEST_USUAL]
+        near = [n / step for n in found if step > 1e-9 and abs(n) < LARGEST_USUAL]
+        found += [round(to(n) * step, 9) for n in near for to in (math.floor, math.ceil)]
     plain = [int(n) if abs(n) <= _LARGEST_SAFE and n == int(n) else n for n in found]
     distinct = dict.fromkeys(n for n in plain if isinstance(n, int) or not whole)
     return sorted(distinct, key=lambda n: max(abs(n), 1))

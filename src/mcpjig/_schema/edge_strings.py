@@ -124,7 +124,7 @@ def edge_strings(shape: Shape, name: str) -> Iterator[str]:
     kinds, patterns = kinds_of(shape, name), shape.each("pattern", str)
     usual = list(islice(strings(shape, name, 0, None), 3))
     if has_format(shape, name):
-        return chain(FORMATTED.get(kinds[0], ()) if kinds else (), usual)
+        return chain(FORMATTED.get(kinds[0], ()) if kinds else (), usual[:1])
     if patterns:
         kinds += [*_MENTIONS]
     sized = [] if kind_of(shape, name) in ADDRESSES else _sized(shape)

@@ -215,7 +215,9 @@ def add_line(cart_id, price):
 
 @tool(closed=True, line_id=STRING, parts=integer(0, 4))
 def split_line(line_id, parts):
-    cart(line_id.partition("-")[0])
+    key, _, number = line_id.partition("-")
+    if not (number and cart(key)):
+        raise Refused("No such line.")
     bug(parts == 0)
     return 12 // parts
 
