@@ -78,12 +78,15 @@ def test_a_python_suite_is_a_test_under_the_servers_gate(suite, provider):
 
         helper = Suite([Case(user="Hi", tool=None)])
         test_books = Suite([Case(user="Whales?", answer_contains="Moby")], models=["openai:m"])
+
+        class TestShelves:
+            test_within = test_books
     """)
 
     run = suite.run("--jig-live", "test_it.py")
 
-    assert run.outcomes == {"test_books": "PASSED"}, run
-    assert len(suite.server.calls) == 5
+    assert list(run.outcomes.values()) == ["PASSED"] * 2, run
+    assert len(suite.server.calls) == 10
 
 
 def test_the_runs_caps_cover_suites_and_evaluate(suite, provider):

@@ -50,7 +50,10 @@ def item_for(parent: pytest.Collector, name: str, suite: object) -> pytest.Item:
     config, plan = parent.config, as_suite(suite)._plan
     record = _record(config, plan.replies)
 
-    def test(request: pytest.FixtureRequest, jig_target: object) -> None:
+    # Not as a parameter, since in a class pytest would take the first for `self`.
+    @pytest.mark.usefixtures("jig_target")
+    def test() -> None:
+        jig_target = item.funcargs["jig_target"]
         if not (models := config.getoption("jig_model")) and not plan.models:
             fail("The suite names no model. List models in it, or give --jig-model.")
         with in_words():
@@ -62,7 +65,7 @@ def item_for(parent: pytest.Collector, name: str, suite: object) -> pytest.Item:
                 prune=False,  # Another suite may share the file, and ask the same.
             )
             report = run_blocking("evaluate", run.evaluate())
-        _conclude(request.node, report)
+        _conclude(item, report)
 
     item = _SuiteItem.from_parent(parent, name=name, callobj=test)
     if plan.server:
