@@ -118,6 +118,28 @@ def test_a_cassette_stands_in_for_the_server_and_its_miss_is_inconclusive(tmp_pa
     assert "has no recording of" in unknown.cases[0].reason
 
 
+def test_each_attempt_meets_a_mock_or_a_cassette_as_the_first_did(tmp_path):
+    def counter():
+        replies = [{"text": "{{state.first}}", "times": 1}, {"text": "two", "set": {"first": "no"}}]
+        tool = {"name": "next", "annotations": {"readOnlyHint": True}, "replies": replies}
+        mock = MockServer({"tools": [tool]}, faults=[Fault("tool_error", nth=1, message="wait")])
+        mock.state["first"] = "one"
+        return mock
+
+    async def model(prompt):
+        heard = [it.text for it in prompt.messages if isinstance(it, ToolOutput)]
+        return ToolCall("next") if len(heard) < 3 else " ".join(heard)
+
+    case, mock = ASKED | {"answer_contains": "wait one two"}, counter()
+    with Cassette(tmp_path / "counter.json", counter(), record="all") as recording:
+        run(case, model, recording, allow_all=True, repeats=1)
+
+    for server in (mock,):
+        report = run(case, model, server, allow_all=True)
+
+        assert (report.measurements["right"], len(server.calls)) == (5, 15), report
+
+
 # The gate
 
 

@@ -43,7 +43,7 @@ class AgentPlayer:
         self._timeout = timeout
 
     async def play(self, query: Query, offer: Offer, stage: Stage) -> Episode:
-        async with stage.turn:
+        async with stage.turn():
             with tempfile.TemporaryDirectory(prefix="mcpjig-") as folder:
                 try:
                     # Opening and closing block, as they wait for a server's process.

@@ -58,7 +58,7 @@ class ModelPlayer:
     async def _converse(
         self, messages: list[Message], offer: Offer, stage: Stage, episode: Episode
     ) -> None:
-        async with stage.turn, AsyncExitStack() as closing:
+        async with stage.turn(), AsyncExitStack() as closing:
             client: Client | None = None
             for _ in range(offer.plan.max_turns):
                 reply = await self._take_turn(messages, offer, episode)

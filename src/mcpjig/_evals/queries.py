@@ -42,6 +42,7 @@ _MEANT = {
     "arguments": "arguments_match for some of them, or arguments_equal for all",
     "args": "arguments_match for some of them, or arguments_equal for all",
     "tools": "tool, which also takes a list",
+    "no_tool": f"`tool: {NO_TOOL}`",
     **dict.fromkeys(("prompt", "query", "input"), "user"),
 }
 

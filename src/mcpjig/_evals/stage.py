@@ -3,7 +3,8 @@
 import asyncio
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 
 from mcpjig._client.client import Client
 from mcpjig._client.gate import Gate, is_read_only
@@ -13,6 +14,8 @@ from mcpjig._evals.attempts import Episode
 from mcpjig._evals.queries import Query
 from mcpjig._models.conversation import ToolCall, ToolOutput
 from mcpjig._protocol.jsonrpc import Object, dig
+from mcpjig._serve.endpoint import Endpoint
+from mcpjig._transport.targets import InMemory, as_target
 
 HOW_TO_ALLOW = "--allow TOOL, --allow-read-only or --allow-all lets tools be called."
 SERVER_ERRORS = (TransportError, RequestTimeout, ProtocolError, RpcError)
@@ -44,8 +47,18 @@ class Stage:
         self.allowed = {tool["name"] for tool in allowed}
         self.withheld = {tool["name"] for tool in tools} - self.allowed
         self.unmatched = gate.unmatched(tools)
-        # Attempts that write would see each other's changes.
-        self.turn = asyncio.Semaphore(concurrency if all(map(is_read_only, allowed)) else 1)
+        own = _own_server(target)
+        self._rewind = own._checkpoint() if own else lambda: None
+        # Attempts would see each other's writes, and use up a mock's or a cassette's sequences.
+        alone = own or not all(map(is_read_only, allowed))
+        self._turns = asyncio.Semaphore(1 if alone else concurrency)
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        """For one attempt, which meets a mock or a cassette as the first attempt did."""
+        async with self._turns:
+            self._rewind()
+            yield
 
     def lacks(self, query: Query) -> list[str]:
         """The withheld tools without which an end-to-end case cannot pass."""
@@ -79,6 +92,13 @@ class Stage:
                 raise Unrecorded(error.message) from None
             return ToolOutput(call, str(error), True)
         return ToolOutput(call, _as_text(result), result.is_error)
+
+
+def _own_server(target: object) -> Endpoint | None:
+    match as_target(target):
+        case InMemory(server=Endpoint() as server):
+            return server
+    return None
 
 
 def _as_text(result: ToolResult) -> str:

@@ -155,6 +155,25 @@ class MockServer(Endpoint):
         for record in (self._journal.requests, self.mistakes, self.unmatched, self._failures):
             record.clear()
 
+    def _checkpoint(self) -> Callable[[], None]:
+        stage, rewind_faults = self._stage, super()._checkpoint()
+        with stage.lock:
+            state = deepcopy(stage.state)
+            switches = [(entry, entry.enabled) for entry in stage.all_entries()]
+            uses = [(reply, reply.used) for entry, _ in switches for reply in entry.replies]
+
+        def rewind() -> None:
+            rewind_faults()
+            with stage.lock:
+                stage.state.clear()
+                stage.state |= deepcopy(state)
+                for entry, enabled in switches:
+                    stage.switch(entry, enabled)
+                for reply, used in uses:
+                    reply.used = used
+
+        return rewind
+
     # Looking
 
     @property

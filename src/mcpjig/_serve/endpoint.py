@@ -1,6 +1,7 @@
 """Every way in to a service that lives in a test's own process."""
 
 import threading
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal, Protocol, Self
 
 from mcpjig._errors import UsageError
@@ -90,6 +91,10 @@ class Endpoint(Provider):
                     thread.run(listener.close())
             finally:
                 thread.stop()
+
+    def _checkpoint(self) -> Callable[[], None]:
+        """Gives what takes the service back to where it is now. The record of calls stays."""
+        return self._service.faults.checkpoint()
 
     def _connect_in_memory(self, recorder: "Recorder", receiver: "Receiver") -> "Transport":
         from mcpjig._serve.memory import ServiceTransport

@@ -4,6 +4,7 @@ import asyncio
 import random
 import threading
 from collections.abc import Callable, Iterable
+from copy import deepcopy
 from fnmatch import fnmatchcase
 from functools import partial
 from http import HTTPStatus
@@ -64,6 +65,15 @@ class Faults:
             if not isinstance(fault, Fault):
                 raise UsageError(f"Expected a Fault, such as Fault('hang'), not {fault!r}.")
         self._armed = [*self._armed, *map(_Armed, faults)]
+
+    def checkpoint(self) -> Callable[[], None]:
+        """Gives what takes each fault's count and dice back to where they are now."""
+        saved = deepcopy(self._armed)
+
+        def rewind() -> None:
+            self._armed = deepcopy(saved)
+
+        return rewind
 
     def strike(
         self, exchange: Exchange, proceed: Callable[[Exchange], None], tool: ToolLookup
