@@ -79,7 +79,7 @@ FORMATS = {
     ),
     "trajectory": Format("files/samples/trajectory-format-1.json", trajectory.load, "arguments"),
     "findings": Format("check/baseline-format-1.json", baseline.load),
-    "timings": Format("files/samples/timings-format-1.json", baselines.load),
+    "timings": Format("bench/format-1.baseline.json", baselines.load),
     "spend": Format(
         "evals/files/spend-format-1.json", lambda path: spend_baseline.load(path, updating=False)
     ),

@@ -31,7 +31,7 @@ def text(node: Node) -> str:
     if isinstance(node.value, str) and "\0" not in node.value:
         return node.value
     if isinstance(node.value, int | float):
-        return json.dumps(node.value)
+        return json.dumps(node.value).removesuffix(".0")  # As JavaScript spells it.
     raise node.error("must be text.")
 
 
