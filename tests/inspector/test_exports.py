@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from inspector.running import MCPJIG, Tab, inspecting, project_in, run, run_pytest
-from mcpjig import MockServer
+from mcpjig import MockAuthServer, MockServer
 
 pytestmark = pytest.mark.xdist_group("inspector-exports")
 needs_curl = pytest.mark.skipif(
@@ -113,6 +113,23 @@ async def test_exports_read_secrets_from_the_environment(tmp_path):
         log_ins = mock.tools["log_in"].calls
         assert [it.arguments["password"] for it in log_ins] == [PASSWORD, PASSWORD]
         assert [it.headers["x-api-key"] for it in log_ins] == [TEAM_KEY, TEAM_KEY]
+
+
+async def test_a_test_signs_in_as_the_inspector_did(tmp_path):
+    env = {"CI_SECRET": PASSWORD}
+    with MockAuthServer() as issuer, MockServer(GUARDED) as mock:
+        issuer.add_client("ci", PASSWORD)
+        issuer.protect(mock)
+        sign_in = ("--client-id", "ci", "--client-secret-env", "CI_SECRET")
+        with inspecting(tmp_path, *sign_in, mock.url, env=env) as inspector:
+            async with Tab(inspector) as tab:
+                number = (await tab.run("log_in", {"user": "ada"}))["number"]
+                test = await tab.act("export_test", run=number)
+                curl = await tab.act("export_curl", run=number)
+        assert PASSWORD not in test["text"]
+        assert """-H 'Authorization: Bearer '"$MCP_TOKEN" """ in curl["text"]
+        (tmp_path / test["filename"]).write_text(test["text"])
+        assert "1 passed" in (output := run_pytest(tmp_path, env=env).stdout), output
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """Browsing and calling a server on the official SDK."""
 
+from pathlib import Path
+
 import pytest
 from playwright.sync_api import expect
 
@@ -163,7 +165,7 @@ def test_a_visit_leaves_tests_that_pass_and_a_cassette_that_replays(screen, libr
     screen.button("Call").click()
     expect(screen.result).to_contain_text("1815")
     test = screen.download("Save as test", library.folder)
-    assert '"title": "Emma"' in test.read_text()
+    assert test.read_text() in (Path(__file__).parents[3] / "docs/inspector.md").read_text("utf-8")
     screen.run("quote_loan")
     screen.field("reader").fill("Ada")
     screen.button("Send").click()

@@ -38,6 +38,8 @@ _LONG_LIST_START = 3
 def export(run: Run, server: Server, config: Config, *, broken_rules: list[str]) -> Export:
     if run.status != "done" and not isinstance(run.failure, RpcError):
         raise UsageError("Only a call that the server answered can become a test.")
+    if any(answer["action"] != "accept" for answer in run.answers.get("sampling", ())):
+        raise UsageError("A call cannot become a test if its sampling request was declined.")
     variables = Variables(run.link.recorder.redactor.secrets)
     variables.learn([run.arguments, run.result, run.answers])
     words = re.findall("[a-z0-9]+", variables.masked(run.name).lower())

@@ -31,10 +31,15 @@ watch("view", (view) => (document.body.dataset.view = view));
 addEventListener("unhandledrejection", ({ reason }) => toast(reason.message, "error"));
 showQuestions();
 listenForKeys();
-follow(takeNews, () => post("gone", true));
+follow(takeNews, noteTheEnd);
 
 function takeNews(news) {
   for (const [topic, value] of Object.entries(news)) post(topic, value);
   // The first news has the earlier results, with which the item in the address is shown.
   if (!get("view")) startNavigation();
+}
+
+function noteTheEnd() {
+  if (get("server")) post("server", { ...get("server"), state: "down" });
+  post("gone", true);
 }

@@ -24,7 +24,7 @@ export function contentBlocks(content, onread) {
 export function resourceContents(contents) {
   const { uri, mimeType, text, blob } = asObject(contents);
   if (typeof blob === "string") return binary(blob, asText(mimeType), asText(uri));
-  if (typeof text !== "string") return jsonBlock(contents, "Contents");
+  if (typeof text !== "string") return jsonBlock(contents ?? null, "Contents");
   return textual(text, [uri, mimeType].map(asText).filter(Boolean).join(" · "));
 }
 
