@@ -76,6 +76,22 @@ def test_every_kind_of_result_reaches_the_model_as_text():
     ]
 
 
+def test_the_servers_secret_reaches_neither_the_model_nor_the_replies(tmp_path, monkeypatch):
+    monkeypatch.setenv("SHOP_API_TOKEN", secret := "made-up-0123456789")
+    said = json.dumps({"echo": secret, "token": "for-the-next-call"})
+    server = MockServer({"tools": [{"name": "show", "replies": [{"text": said}]}]})
+    case, replies = ASKED | {"answer_contains": "for-the-next-call"}, tmp_path / "replies.json"
+
+    async def parrot(prompt):
+        return prompt.messages[-1].text if prompt.messages[1:] else ToolCall("show")
+
+    report = run(case, parrot, server, allow_all=True, replies=replies, record="all")
+
+    assert report.passed, report
+    assert secret not in replies.read_text()
+    assert "[redacted]" in replies.read_text()
+
+
 def test_an_agent_that_never_stops_misses():
     model = acting(search())
 

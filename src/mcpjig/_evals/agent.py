@@ -145,9 +145,9 @@ def _episode(proxy: Cassette, stage: Stage, answer: str, doubt: str) -> Episode:
         call = ToolCall(str(made.name), made.arguments)
         text = str(dig(made.error, "message") or text_of(objects_at(made.result, "content")))
         episode.turns.append([call])
-        episode.outputs.append(ToolOutput(call, text))
+        episode.outputs.append(ToolOutput(call, stage.masked(text)))
         stage.note(call, episode)
     if not doubt:
         episode.turns.append([])
-        episode.answer = answer
+        episode.answer = stage.masked(answer)
     return episode

@@ -15,10 +15,13 @@ from mcpjig._evals.queries import Query
 from mcpjig._models.conversation import ToolCall, ToolOutput
 from mcpjig._protocol.jsonrpc import Object, dig
 from mcpjig._serve.endpoint import Endpoint
-from mcpjig._transport.targets import InMemory, as_target
+from mcpjig._transcript.redaction import MASK
+from mcpjig._transport.targets import InMemory, as_target, secrets_of
 
 HOW_TO_ALLOW = "--allow TOOL, --allow-read-only or --allow-all lets tools be called."
 SERVER_ERRORS = (TransportError, RequestTimeout, ProtocolError, RpcError)
+# A shorter one, such as "postgres", may be an ordinary word that the answer needs.
+_SHORTEST_SECRET = 12
 _WITHHELD = "This tool may not be called in this test."
 
 
@@ -47,6 +50,8 @@ class Stage:
         self.allowed = {tool["name"] for tool in allowed}
         self.withheld = {tool["name"] for tool in tools} - self.allowed
         self.unmatched = gate.unmatched(tools)
+        secrets = {it for it in secrets_of(as_target(target)) if len(it) >= _SHORTEST_SECRET}
+        self._secrets = sorted(secrets, key=len, reverse=True)
         own = _own_server(target)
         self._rewind = own._checkpoint() if own else lambda: None
         # Attempts would see each other's writes, and use up a mock's or a cassette's sequences.
@@ -78,6 +83,12 @@ class Stage:
         elif call.name in self.allowed and call.malformed is None:
             episode.called.append(call.name)
 
+    def masked(self, text: str) -> str:
+        """For a provider to read. Only known secrets: a token that a tool hands out must work."""
+        for secret in self._secrets:
+            text = text.replace(secret, MASK)
+        return text
+
     async def perform(self, client: Client, call: ToolCall) -> ToolOutput:
         """What a host would tell the model. Only an allowed tool reaches the server."""
         if call.malformed is not None:
@@ -90,8 +101,8 @@ class Stage:
         except RpcError as error:
             if is_cassette_miss(error.message):
                 raise Unrecorded(error.message) from None
-            return ToolOutput(call, str(error), True)
-        return ToolOutput(call, _as_text(result), result.is_error)
+            return ToolOutput(call, self.masked(str(error)), True)
+        return ToolOutput(call, self.masked(_as_text(result)), result.is_error)
 
 
 def _own_server(target: object) -> Endpoint | None:
