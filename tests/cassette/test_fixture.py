@@ -1,6 +1,8 @@
 """jig_cassette and jig_trajectory, in a user's project."""
 
 import json
+import sys
+from pathlib import Path
 
 import pytest
 from plugin.conftest import _imported_once, project  # noqa: F401
@@ -106,10 +108,27 @@ def test_it(jig_target, jig_trajectory):
     assert "There is no trajectory" in run(test, NUMBERS="1 2").text
     assert run(test, "--jig-snapshot-update", NUMBERS="1 2").code == 0
     (file,) = run.folder.glob("trajectories/*/test_it.json")
-    calls = [{"tool": "add", "arguments": {"a": a, "b": 3}} for a in (1, 2)]
-    assert json.loads(file.read_text()) == {"mcpjig": "trajectory", "format": 1, "calls": calls}
+    assert file.read_text() == Path(__file__).with_name("trajectory-format-1.json").read_text()
     assert "Call 1 is add(a=2, b=3), not add(a=1, b=3)" in run(test, NUMBERS="2 1").text
     assert run(test, NUMBERS="2 1", HOW="any-order").code == 0
     assert run(test, NUMBERS="2 1", SKIP="a").code == 0
     assert run(test, NUMBERS="1 7 2", HOW="subset").code == 0
     assert run(test, NUMBERS="1 7", HOW="subset").code == 1
+
+
+def test_tests_that_share_a_file_all_add_to_it(run, project, monkeypatch):  # noqa: F811
+    test = """
+@pytest.mark.jig_cassette("shared.json")
+@pytest.mark.parametrize("a", range(3))
+def test_it(jig_cassette, a):
+    with SyncClient(jig_cassette) as client:
+        client.call_tool("add", {"a": a, "b": int(os.environ["B"])})
+"""
+    assert run(test, "--jig-record=once", B="1").code == 0
+    assert run(test, B="1").code == 0
+    monkeypatch.setenv("B", "2")
+    again = project.run("--jig-record=all", "-n2", plugins=["xdist"], python=sys.executable)
+    assert again.code == 0
+    exchanges = json.loads((run.folder / "shared.json").read_text())["exchanges"]
+    pairs = sorted(tuple(it["params"]["arguments"].values()) for it in exchanges)
+    assert pairs == [(0, 2), (1, 2), (2, 2)]

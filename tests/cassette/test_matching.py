@@ -207,3 +207,13 @@ async def test_the_recorded_calls_are_a_trajectory(shop, path):
     cassette.assert_trajectory(compare="subset")
     with pytest.raises(AssertionError, match="Call 3, count"):
         cassette.assert_trajectory(compare="any-order")
+
+
+async def test_a_checkpoint_gives_each_eval_attempt_the_same_turns(shop, path):
+    await record(path, shop, "count", "count")
+    cassette = Cassette(path)
+    assert await texts(cassette, "count") == ["1"]
+    rewind = cassette._checkpoint()
+    for _ in range(2):
+        assert await texts(cassette, "count") == ["2"]
+        rewind()

@@ -126,7 +126,7 @@ async def test_a_plain_group_does_not_narrow_a_pattern(shop, path):
 
 
 async def test_no_mask_falls_on_the_protocols_words_or_on_a_mask(shop, path):
-    calls = [("echo", {"password": "create", "auth": "accept", "a": "x" * 8}), "delete"]
+    calls = [("echo", {"token": "create", "auth": "accept", "a": "x" * 8}), "delete"]
     with Cassette(path, shop, record="all", redact="[A-Za-z]{8,}") as cassette:
         await texts(cassette, *calls, elicitation={"why": "old"})
     async with Client(Cassette(path), elicitation={"why": "old"}) as client:

@@ -45,7 +45,7 @@ class _Follower:
         """By the number of a message, or of the HTTP request that carried it."""
 
     def take(self, event: Event) -> None:
-        self._observer.now = lambda: event.time
+        self._observer.calls.now = lambda: event.time
         self._observer.saw_secrets(self._redactor.secrets)
         match event:
             case Message(sender="client", invalid=False):

@@ -4,9 +4,10 @@ import asyncio
 
 from mcpjig._cassette.capture import TapedRecorder
 from mcpjig._cassette.live import Live
+from mcpjig._cassette.playing import Player
 from mcpjig._cassette.recorder import Line
 from mcpjig._cassette.recording import CALL, bare_params
-from mcpjig._cassette.replay import Playback, Replay
+from mcpjig._cassette.replay import Playback
 from mcpjig._errors import Error, RpcError, ToolError
 from mcpjig._protocol import meta
 from mcpjig._protocol.jsonrpc import INTERNAL_ERROR, INVALID_REQUEST, Object, object_at
@@ -22,10 +23,11 @@ _TIMEOUT = 600.0
 class ExtendingConversation:
     """The server is reached on the first miss, so a run without one does not need it."""
 
-    def __init__(self, line: Line, peer: Peer, replay: Replay) -> None:
+    def __init__(self, line: Line, peer: Peer, player: Player) -> None:
         self._line = line
         self._tape = line.tape
-        self._dialogue = Dialogue(Playback(replay, self._go_live), peer)
+        self._index = player.index
+        self._dialogue = Dialogue(Playback(player.replay, self._go_live), peer)
         self._live: Live | None = None
         self._opening = asyncio.Lock()
 
@@ -45,6 +47,8 @@ class ExtendingConversation:
         name = request.params.get("name")
         if request.method == CALL and (refusal := self._line.refusal_of(name)):
             raise ToolError(refusal)
+        # This request may change the server, after which an old answer is no guide to a repeat.
+        self._index.repeat = "never"
 
         async def answer(method: str, params: Object) -> Object:
             try:
@@ -60,18 +64,15 @@ class ExtendingConversation:
         except (RpcError, ToolError):
             raise
         except Error as error:
-            self._line.server.failed = True
-            self._line.server.on_problem(str(error))
+            self._line.server.fail(str(error))
             raise RpcError(INTERNAL_ERROR, str(error)) from None
 
     async def _connected(self, request: Request) -> Live:
         async with self._opening:
             if self._live is None:
                 assert self._tape.recording
-                live, revision = (
-                    Live(self._line.server.target, _TIMEOUT),
-                    self._tape.recording.revision,
-                )
+                revision = self._tape.recording.revision
+                live = Live(self._line.server.target, _TIMEOUT)
                 await live.open(revision, request.capabilities, lambda: TapedRecorder(self._tape))
                 self._live = live
             return self._live

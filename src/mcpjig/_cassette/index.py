@@ -4,7 +4,7 @@ import heapq
 import itertools
 import threading
 from collections import OrderedDict, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -79,10 +79,11 @@ class Index:
             return list(self._unplayed)
 
     def find(self, method: str, params: Object) -> Track | None:
+        return self._tracks.get(request_key(method, params, self.ignored))
+
+    def find_by_masks(self, method: str, params: Object) -> Track | None:
         """A masked value matches whatever is sent in its place."""
         subject = subject_of(method, params, self.ignored)
-        if track := self._tracks.get(key_of([method, subject])):
-            return track
         fitting = [
             track
             for paths, tracks in self._masked.items()
@@ -109,6 +110,18 @@ class Index:
             if other:
                 self._play(track, other)
 
+    def checkpoint(self) -> Callable[[], None]:
+        """Gives what makes it each recording's turn again whose turn is yet to come."""
+        with self._lock:
+            saved = [(track, list(track.waiting)) for track in self._tracks.values()]
+
+        def rewind() -> None:
+            with self._lock:
+                for track, waiting in saved:
+                    track.waiting = OrderedDict.fromkeys(waiting)
+
+        return rewind
+
     def nearest(self, method: str, params: Object) -> list[tuple[Recorded, list[Difference]]]:
         """Among the recordings of the same tool or prompt if there are any, else of the method."""
         subject = subject_of(method, params, self.ignored)
@@ -125,19 +138,16 @@ class Index:
         return recorded
 
     def _track_for(self, recorded: Recorded) -> Track:
-        method, subject = (
-            recorded.method,
-            subject_of(recorded.method, recorded.params, self.ignored),
-        )
+        method = recorded.method
+        subject = subject_of(method, recorded.params, self.ignored)
         key = key_of([method, subject])
         if key not in self._tracks:
             self._tracks[key] = track = Track(subject)
             self._by_method[method][str(recorded.params.get("name"))].append(track)
             if MASK in key:
                 paths = tuple(masked_paths(subject))
-                self._masked[paths].setdefault(_key_around(paths, method, subject), []).append(
-                    track
-                )
+                around = _key_around(paths, method, subject)
+                self._masked[paths].setdefault(around, []).append(track)
         return self._tracks[key]
 
 

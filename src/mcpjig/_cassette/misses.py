@@ -12,6 +12,9 @@ from mcpjig._errors import RpcError
 from mcpjig._protocol.jsonrpc import INTERNAL_ERROR, Object
 from mcpjig._protocol.quoting import counted
 
+UNRECORDED = {"mcpjig": "unrecorded"}
+"""The `data` of a miss's error, by which another process can tell it from a server's own."""
+
 _SHOWN = 4
 
 
@@ -39,7 +42,7 @@ class Misses:
         """Tells of it, and gives the error for the client. Neither holds a secret."""
         problem = self.scrubber.text(self._explained(miss))
         self.tell(problem)
-        return RpcError(INTERNAL_ERROR, problem)
+        return RpcError(INTERNAL_ERROR, problem, UNRECORDED)
 
     def _explained(self, miss: Miss) -> str:
         params = self.scrubbed(miss.params)

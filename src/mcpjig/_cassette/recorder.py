@@ -13,11 +13,11 @@ from mcpjig._cassette.recording import CALL, tool_of
 from mcpjig._cassette.tape import Tape
 from mcpjig._protocol import headers, jsonrpc, listings, meta
 from mcpjig._protocol.content import error_result
-from mcpjig._protocol.jsonrpc import Object, dig, object_at, parts_of
+from mcpjig._protocol.jsonrpc import Object, dig, is_sound_request, kind_of, object_at, parts_of
 from mcpjig._protocol.listings import Cursors, Listed
 from mcpjig._protocol.quoting import brief
 from mcpjig._protocol.strict_json import decode, encode
-from mcpjig._serve import manners
+from mcpjig._serve import manners, passing
 from mcpjig._serve.exchange import Exchange, Stream
 from mcpjig._serve.peer import Peer
 from mcpjig._serve.proxy import Upstreams
@@ -64,20 +64,21 @@ class RecordingConversation:
         self._sought: set[str] = set()
         self._survey: asyncio.Task[None] | None = None
         self._held: list[Exchange] | None = None
+        """The requests that wait for a survey."""
+        self._early: list[Exchange] | None = None
+        """What a client sent before its initialize was answered, when no survey can start yet."""
 
     def receive(self, exchange: Exchange) -> None:
-        if exchange.method == "initialize":
-            exchange.on_end.append(self._note_version)
-        elif exchange.id is not None and exchange.method != "ping":
-            self._latest = exchange
-            self._seek(tool_of(exchange.method, exchange.params))
-            if exchange.method not in OPENINGS:
-                self._tape.used = True
-                self._start_survey()
-            if self._held is not None:
-                self._held.append(exchange)
-                return
-        self._forward(exchange)
+        if self._early is not None and kind_of(exchange.message) != "response":
+            self._early.append(exchange)
+        elif exchange.method == "initialize" and exchange.id is not None:
+            self._early = []
+            exchange.on_end.append(self._after_initialize)
+            self._forward(exchange)
+        elif requests := _requests_in(exchange):
+            self._take_requests(exchange, requests)
+        else:
+            self._forward(exchange)
 
     async def close(self) -> None:
         try:
@@ -85,14 +86,32 @@ class RecordingConversation:
             if self._survey:
                 await asyncio.wait([self._survey], timeout=CLOSING_PATIENCE)
         finally:
-            self._held = None
+            self._held = self._early = None
             if self._survey:
                 self._survey.cancel()
             self._line.on_leaving()
             await self._upstreams.close()
 
-    def _note_version(self, response: bytes) -> None:
+    def _after_initialize(self, response: bytes) -> None:
         self._version = dig(decode(response).value, "result", "protocolVersion")
+        asyncio.get_running_loop().call_soon(self._take_early)  # The response goes out first.
+
+    def _take_early(self) -> None:
+        early, self._early = self._early or [], None
+        for exchange in early:
+            self.receive(exchange)
+
+    def _take_requests(self, exchange: Exchange, requests: list[Object]) -> None:
+        self._latest = exchange
+        for request in requests:
+            self._seek(tool_of(request["method"], object_at(request, "params")))
+        if exchange.method not in OPENINGS:
+            self._tape.used = True
+            self._start_survey()
+        if self._held is None:
+            self._forward(exchange)
+        else:
+            self._held.append(exchange)
 
     def _seek(self, tool: str | None) -> None:
         """A tool may be new, or of a server that forgot to declare that it has any."""
@@ -167,12 +186,7 @@ class RecordingConversation:
         )
         sent = None
         if self._peer.transport in ("http", "sse"):
-            given = self._latest.headers if self._latest else None
-            sent = (
-                {"Authorization": given["Authorization"]}
-                if given and "Authorization" in given
-                else {}
-            )
+            sent = passing.of_the_client(self._latest.headers if self._latest else None)
             sent[headers.VERSION] = str(self._version or stamp.get(meta.PROTOCOL_VERSION))
             sent |= headers.mirrored(method, params) if stamp else {}
         exchange = Exchange(encode(request), _Aside(self._peer), sent)
@@ -180,6 +194,11 @@ class RecordingConversation:
         exchange.on_end.append(lambda raw: None if response.done() else response.set_result(raw))
         self._upstreams.receive(exchange)
         return object_at(decode(await response).value, "result")
+
+
+def _requests_in(exchange: Exchange) -> list[Object]:
+    parts = parts_of(exchange.message)
+    return [part for part in parts if is_sound_request(part) and part["method"] != "ping"]
 
 
 class _Aside(Stream):

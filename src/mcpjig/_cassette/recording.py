@@ -38,6 +38,10 @@ class Recorded:
     def tool(self) -> str | None:
         return tool_of(self.method, self.params)
 
+    @property
+    def cancelled(self) -> bool:
+        return self.result is None and self.error is None
+
     def __str__(self) -> str:
         return described(self.method, self.params)
 

@@ -81,18 +81,35 @@ class Replay:
         params = bare_params(request.params)
         if kind := listings.BY_METHOD.get(request.method):
             return self._list(kind, params)
-        track = self._index.find(request.method, params) or self._index.find(
-            request.method,
-            self.misses.scrubbed(params),  # A secret may be a key.
-        )
-        if track is None:
+        if (track := self._track_of(request.method, params)) is None:
             raise Miss(request.method, params)
         if (recorded := self._index.take(track)) is None:
             raise Miss(request.method, params, used_up=len(track.takes))
-        is_cancelled = recorded.result is None and recorded.error is None
-        if recorded.during or is_cancelled or (self._timing and recorded.seconds):
+        if recorded.during or recorded.cancelled or (self._timing and recorded.seconds):
             return self._perform(request, track, recorded)
         return self._conclude(request, recorded)
+
+    def checkpoint(self) -> Callable[[], None]:
+        """Gives what takes the replay back to where it is now. What was played stays played."""
+        rewind_index, listed, tools = self._index.checkpoint(), dict(self._listings), self._tools
+
+        def rewind() -> None:
+            rewind_index()
+            self._listings, self._tools = dict(listed), tools
+
+        return rewind
+
+    def _track_of(self, method: str, params: Object) -> Track | None:
+        """As it is, as it would be recorded, and last with anything in the place of a mask."""
+        index = self._index
+        if track := index.find(method, params):
+            return track
+        scrubbed = self.misses.scrubbed(params)
+        return (
+            index.find(method, scrubbed)
+            or index.find_by_masks(method, params)
+            or index.find_by_masks(method, scrubbed)  # A secret may be a key.
+        )
 
     def _list(self, kind: Listed, params: Object) -> Object:
         """In one page, since cursors mean nothing from one run to the next."""
@@ -125,15 +142,14 @@ class Replay:
                     progress["progress"], progress.get("total"), progress.get("message")
                 )
             elif "log" in step:
-                request.log(
-                    step["log"]["level"], step["log"].get("data"), step["log"].get("logger")
-                )
+                log = step["log"]
+                request.log(log["level"], log.get("data"), log.get("logger"))
             else:
                 self.audience.announce(step["updated"])
         if dig(request.exchange.params, "_meta", "progressToken") is not None:
             pause = max(pause, PROGRESS_PAUSE * any("progress" in it for it in recorded.during))
         await asyncio.sleep(pause)
-        if recorded.result is None and recorded.error is None:
+        if recorded.cancelled:
             await asyncio.Future()  # The client gave up on it, and will again.
         return self._conclude(request, recorded)
 
@@ -173,33 +189,29 @@ class Replay:
     def _switch(self, changes: Listings) -> None:
         self._listings |= changes
         if isinstance(changes.get("tools"), list):
-            # A task is recorded as its outcome, so here no tool needs one.
-            self._listings["tools"] = tools = [
-                {
-                    key: value
-                    for key, value in tool.items()
-                    if (key, value) != ("execution", _TASK_ONLY)
-                }
-                for tool in objects_at(changes, "tools")
-            ]
+            self._listings["tools"] = tools = list(map(_taskless, objects_at(changes, "tools")))
             self._tools = {str(tool.get("name")): tool for tool in tools}
-        for capability in dict.fromkeys(
-            it.capability for it in listings.KINDS if it.key in changes
-        ):
+        changed = [kind.capability for kind in listings.KINDS if kind.key in changes]
+        for capability in dict.fromkeys(changed):
             self.audience.announce(capability)
 
 
-_TASK_ONLY = {"taskSupport": "required"}
+def _taskless(tool: Object) -> Object:
+    """A task is recorded as its outcome, so here no tool needs one."""
+    needs_one = dig(tool, "execution", "taskSupport") == "required"
+    return _without(tool, "execution") if needs_one else tool
+
+
+def _without(members: Object, unwanted: str) -> Object:
+    return {key: value for key, value in members.items() if key != unwanted}
 
 
 def _capabilities(recording: Recording) -> Object:
     """Without tasks, and with whatever the server did but forgot to declare."""
-    declared = {key: it for key, it in recording.capabilities.items() if key != "tasks"}
+    declared = _without(recording.capabilities, "tasks")
     extensions = object_at(declared, "extensions")
     if meta.TASKS_EXTENSION in extensions:
-        declared["extensions"] = {
-            k: it for k, it in extensions.items() if k != meta.TASKS_EXTENSION
-        }
+        declared["extensions"] = _without(extensions, meta.TASKS_EXTENSION)
     used = [it.capability for it in listings.KINDS if objects_at(recording.listings, it.key)]
     if any("log" in step for recorded in recording.exchanges for step in recorded.during):
         used.append("logging")

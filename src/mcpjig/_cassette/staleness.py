@@ -54,20 +54,19 @@ def against_snapshot(recording: Recording, snapshot: Snapshot, scrubber: Scrubbe
         yield f"it was made in revision {revision}, which the server no longer speaks"
     stateless = objects_at(snapshot._content, "stateless", "tools") if revision.stateless else []
     if changes := tool_changes(recording.tools, stateless or snapshot.tools, scrubber):
-        yield listed([f"the tool {excerpt(name)} {how}" for name, how in changes.items()])
+        yield listed(changes)
 
 
-def tool_changes(
-    recorded: list[Object], current: list[Object], scrubber: Scrubber
-) -> dict[str, str]:
-    """By name: "is gone", "has changed" or "is new"."""
+def tool_changes(recorded: list[Object], current: list[Object], scrubber: Scrubber) -> list[str]:
+    """A clause for each tool that is gone, has changed or is new."""
     old = _by_name(recorded)
     new = _by_name(scrubber.definitions({"tools": current})["tools"])
-    changed = {
-        name: "has changed" for name in old if name in new and not fits(old[name], new[name])
+    names = {
+        "is gone": [name for name in old if name not in new],
+        "has changed": [name for name in old if name in new and not fits(old[name], new[name])],
+        "is new": [name for name in new if name not in old],
     }
-    gone = {name: "is gone" for name in old if name not in new}
-    return gone | changed | {name: "is new" for name in new if name not in old}
+    return [f"the tool {excerpt(name)} {how}" for how in names for name in names[how]]
 
 
 def _by_name(tools: list[Object]) -> dict[str, Object]:

@@ -89,7 +89,7 @@ def block_of(recorded: Recorded) -> str:
         "during": recorded.during or None,
         "result": recorded.result,
         "error": recorded.error,
-        "cancelled": (recorded.result is None and recorded.error is None) or None,
+        "cancelled": recorded.cancelled or None,
         "seconds": recorded.seconds,
         "listings": _in_order(recorded.listings) or None,
     }

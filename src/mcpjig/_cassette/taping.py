@@ -25,6 +25,9 @@ from mcpjig._transport.targets import Target
 
 Mode = Literal["none", "once", "new", "all"]
 
+# A script may pipe all its requests and close the pipe. A host that tires of waiting sends SIGTERM.
+_PATIENCE = 30.0
+
 
 def has_content(path: Path) -> bool:
     return path.is_file() and path.stat().st_size > 0
@@ -51,6 +54,10 @@ class Taping:
         """What became of the file."""
         self.ends_with_each_client = True
         """Whether a client's leaving finishes the file, before the server is stopped."""
+        self.saved = False
+        """Whether the file now says what was recorded."""
+        self.spoilt = False
+        """Whether its user has failed. The cassette then stays what it was before."""
         path = self._path = settings.path
         _files.check_writable(path)
         old = _old_recording(path, must_read=mode == "new")
@@ -71,26 +78,29 @@ class Taping:
             target, on_stderr, settings.on_problem, tap=lambda: Observer(self.tape)
         )
         service = self.player.service if self.player else proxy(self.server, Faults())
-        self.service = replace(service, converse=self._converse, tool=self.tape.tool)
+        self.service = replace(
+            service, converse=self._converse, tool=self.tape.tool, patience=_PATIENCE
+        )
 
-    def finish(self, *, failed: bool = False) -> None:
-        """After a failure, the cassette is what it was before."""
+    def finish(self) -> None:
         with self.tape.lock:
             if self._writer.pending or not self.ending:
-                self.ending = self._settle(failed)
+                self.ending = self._settle()
 
-    def _settle(self, failed: bool) -> str:
+    def _settle(self) -> str:
         recording, writer, path = self.tape.recording, self._writer, self._path
         # A host may start a server only to greet it.
         is_empty = not (self.player or self.tape.used) and writer.replaces_a_file
         if is_empty or not recording:
             writer.discard()
             return f"Nothing was recorded to {path}.{' It is as it was.' * has_content(path)}"
-        if failed or (self.server.failed and writer.replaces_a_file):
+        if self.spoilt or (self.server.failure and writer.replaces_a_file):
             aside = writer.set_aside()
             kept = f" What was recorded is in {aside.name}." if aside else ""
-            return f"{path} is as it was, since the recording did not end well.{kept}"
-        if not writer.commit():
+            fate = "is as it was" if has_content(path) else "is not written"
+            return f"{path} {fate}, since the recording did not end well.{kept}"
+        changed, self.saved = writer.commit(), True
+        if not changed:
             return f"{path} is unchanged."
         return f"Recorded {counted(len(recording.exchanges), 'exchange')} to {path}."
 
@@ -103,7 +113,7 @@ class Taping:
     def _converse(self, peer: Peer) -> Conversation:
         line = Line(self.server, self.tape, self._allow, self._client_left)
         if self.player:
-            return ExtendingConversation(line, peer, self.player.replay)
+            return ExtendingConversation(line, peer, self.player)
         return RecordingConversation(line, peer)
 
 

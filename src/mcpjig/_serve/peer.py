@@ -50,6 +50,8 @@ class Service:
     guard: Guard | None = None
     """Demands a sign-in, in place of `token`."""
     max_sessions: int = 1_000
+    patience: float = 0.0
+    """The least time that the requests under way get after the end of input."""
 
 
 class Peer:
@@ -68,7 +70,7 @@ class Peer:
         """Takes the messages that belong to no request."""
         self.shared = shared
         self.open: dict[Exchange, None] = {}
-        """The requests that await their response, oldest first."""
+        """The requests and batches that await their response, oldest first."""
         self.starting: asyncio.Future[Any] | None = None
         """Pending, for a bounded time, while a server behind this peer has yet to speak."""
         self._conversation = service.converse(self)
@@ -82,8 +84,9 @@ class Peer:
             cancelled = exchange.params.get("requestId")
             if exchange.method == CANCELLED and is_id(cancelled) and not self.shared:
                 self._cancel(cancelled)
-            return
-        if not service.faults.strike(exchange, self._conversation.receive, service.tool):
+            if not isinstance(exchange.message, list):
+                return
+        elif not service.faults.strike(exchange, self._conversation.receive, service.tool):
             self._conversation.receive(exchange)
         if not exchange.done:
             self.open[exchange] = None
@@ -103,7 +106,7 @@ class Peer:
             either = [self.starting, asyncio.gather(*ends)]
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         if ends:
-            await asyncio.wait(ends, timeout=timeout)
+            await asyncio.wait(ends, timeout=max(timeout, self.service.patience))
 
     async def close(self) -> None:
         try:

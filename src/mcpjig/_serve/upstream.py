@@ -11,22 +11,19 @@ from mcpjig._errors import Error, TransportError
 from mcpjig._protocol import headers, jsonrpc, meta
 from mcpjig._protocol.jsonrpc import Id, Object, dig, is_id, kind_of, object_at, objects_at
 from mcpjig._protocol.strict_json import decode, encode
-from mcpjig._serve import manners
+from mcpjig._serve import manners, passing
 from mcpjig._serve.exchange import STATUS_OF, Exchange
 from mcpjig._serve.lines import one_line
 from mcpjig._serve.peer import CANCELLED, LISTEN, Peer
 from mcpjig._transcript.events import Stderr
 from mcpjig._transcript.recorder import E, Recorder
 from mcpjig._transport.seam import Outgoing, Reply, Transport
-from mcpjig._transport.targets import Http, Target, has_fixed_credentials, secrets_of
+from mcpjig._transport.targets import Http, Target, has_fixed_credentials, headers_of, secrets_of
 
 START_TIMEOUT = 30.0
 # How long the next message waits for an HTTP server to accept a notification, so that both arrive
 # in order.
 ORDER_GRACE = 2.0
-
-_PASSED_UP = ("mcp-protocol-version", "mcp-method", "mcp-name", "mcp-param-")
-_PASSED_DOWN = ("Content-Type", "Retry-After", "WWW-Authenticate")
 
 
 class Tap(Protocol):
@@ -57,9 +54,17 @@ class Server:
     """The definitions that clients have listed so far."""
     unreached: bool = False
     """Whether it could not be started or reached, the last time that was tried."""
-    failed: bool = False
-    """Whether it ever could not be reached, or went away."""
+    failure: str | None = None
+    """Why it first could not be reached, or went away."""
     tap: Callable[[], Tap] | None = None
+
+    @property
+    def failed(self) -> bool:
+        return self.failure is not None
+
+    def fail(self, problem: str) -> None:
+        self.failure = self.failure or problem
+        self.on_problem(problem)
 
 
 class Tee(Recorder):
@@ -94,6 +99,8 @@ class Upstream:
         self._failure: Error | None = None
         self._legacy_sse = isinstance(server.target, Http) and bool(server.target.legacy_sse)
         self._must_connect = True
+        self._turned_away: asyncio.Future[None] | None = None
+        """Pending while the answer to initialize may yet show a server of the older HTTP+SSE."""
         self._starting: asyncio.Task[None] | None = None
         self._pump = asyncio.create_task(self._send_in_order())
 
@@ -129,7 +136,7 @@ class Upstream:
             try:
                 await self._transport.close()
             except Error as error:
-                self._report(error)
+                self._server.on_problem(self._told(error))
 
     # From the client to the server
 
@@ -166,9 +173,22 @@ class Upstream:
         if exchange and self._recorder.transport == "http":
             outgoing.headers = self._headers(exchange)
         self._transport.send(outgoing)
-        if not outgoing.ids and not outgoing.settled.done():
+        if self._recorder.transport == "http" and dig(outgoing.message, "method") == "initialize":
+            await self._await_session(outgoing)
+        elif not outgoing.ids and not outgoing.settled.done():
             await asyncio.wait([outgoing.settled], timeout=ORDER_GRACE)
         return None
+
+    async def _await_session(self, opening: Outgoing) -> None:
+        """What a client sends without waiting needs the session's id, which this reply brings."""
+        self._turned_away = turned_away = asyncio.get_running_loop().create_future()
+        either = [opening.settled, turned_away]
+        await asyncio.wait(either, timeout=START_TIMEOUT, return_when=asyncio.FIRST_COMPLETED)
+        self._turned_away = None
+        if turned_away.done():
+            self._legacy_sse = self._must_connect = True
+            opening.reply = Reply()
+            await self._send(opening)
 
     async def _connect(self, first: Exchange | None) -> None:
         if self._transport:
@@ -186,9 +206,7 @@ class Upstream:
 
     def _headers(self, exchange: Exchange) -> dict[str, str]:
         """The client's own, or those that it would have sent over Streamable HTTP."""
-        given = (exchange.headers or {}).items()
-        passed = {name: value for name, value in given if name.lower().startswith(_PASSED_UP)}
-        passed |= self._credentials(exchange)
+        passed = passing.mirrored(exchange.headers) | self._credentials(exchange)
         if self._peer.transport == "http" or not manners.is_stateless(exchange):
             return passed
         params = exchange.params
@@ -200,11 +218,14 @@ class Upstream:
         return passed
 
     def _credentials(self, exchange: Exchange) -> dict[str, str]:
-        """The client's, unless the proxy was given its own."""
-        target, given = self._server.target, (exchange.headers or {}).get("Authorization")
+        """The client's headers, but for those that the proxy was given itself."""
+        target = self._server.target
         assert isinstance(target, Http)
-        has_own = has_fixed_credentials(target) or target.auth is not None
-        return {"Authorization": given} if given and not has_own else {}
+        own = {name.lower() for name in headers_of(target)}
+        if has_fixed_credentials(target) or target.auth is not None:
+            own.add("authorization")
+        given = passing.of_the_client(exchange.headers)
+        return {name: value for name, value in given.items() if name.lower() not in own}
 
     def _abandon(self, outgoing: Outgoing) -> None:
         if self._tap and not self._closing:
@@ -249,8 +270,7 @@ class Upstream:
         status, target = outgoing.reply.status, self._server.target
         if failure:
             self._server.unreached = status is None
-            self._server.failed = True
-            self._report(failure)
+            self._server.fail(self._told(failure))
             self._fail(outgoing, failure)
         elif (
             status in TRY_LEGACY_SSE
@@ -258,15 +278,12 @@ class Upstream:
             and outgoing in self._waiting
             and isinstance(target, Http)
             and target.legacy_sse is None
-            and not self._legacy_sse
+            and self._turned_away
         ):
-            self._legacy_sse = self._must_connect = True
-            outgoing.reply = Reply()
-            self._queue.put_nowait(outgoing)
+            self._turned_away.set_result(None)
         elif exchange := self._settle(outgoing):
             if status is not None and (status >= 300 or outgoing.ids):
-                given = outgoing.reply.headers
-                passed = {name: given[name] for name in _PASSED_DOWN if name in given}
+                passed = passing.of_a_refusal(outgoing.reply.headers)
                 exchange.refuse(status, outgoing.reply.raw, passed)
             else:
                 exchange.finish(status=400 if kind_of(outgoing.message) == "other" else 202)
@@ -275,9 +292,8 @@ class Upstream:
         if self._failure or self._closing:
             return
         self._failure = failure
-        self._server.failed = True
         self._stop_awaiting_start()
-        self._report(failure)
+        self._server.fail(self._told(failure))
         for outgoing in list(self._waiting):
             self._fail(outgoing, failure)
         self._peer.outlet.cut(crash=True)
@@ -303,10 +319,10 @@ class Upstream:
             # A client on a pipe learns of a lost server as it would without us: the pipe ends.
             exchange.finish()
         else:
-            exchange.refuse(502, self._recorder.redactor.text(str(failure)).encode())
+            exchange.refuse(502, self._told(failure).encode())
 
-    def _report(self, failure: Error) -> None:
-        self._server.on_problem(self._recorder.redactor.text(str(failure)))
+    def _told(self, failure: Error) -> str:
+        return self._recorder.redactor.text(str(failure))
 
     def _learn(self, exchange: Exchange, response: object) -> None:
         if exchange.method == "tools/list":

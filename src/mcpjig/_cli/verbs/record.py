@@ -64,7 +64,7 @@ def command(
             taping.finish()
             with contextlib.suppress(OSError):  # A host that has left takes stderr with it.
                 output.remark(taping.ending)
-    sys.exit(output.COULD_NOT_TEST if taping.server.failed else code)
+    sys.exit(output.COULD_NOT_TEST if taping.server.failure else code)
 
 
 async def _serve(taping: Taping, port: int | None, stdout: int) -> int:

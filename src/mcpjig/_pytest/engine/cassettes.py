@@ -4,16 +4,19 @@ import contextlib
 import hashlib
 import inspect
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
 
 import pytest
 
 from mcpjig._cassette import staleness, taping
-from mcpjig._cassette.cassette import Cassette
+from mcpjig._cassette.cassette import Cassette, deck_of
+from mcpjig._drift.snapshot import Snapshot
 from mcpjig._protocol import revisions
 from mcpjig._protocol.quoting import counted, listed, suggestion
 from mcpjig._pytest.engine.failing import fail, in_words
+from mcpjig._pytest.engine.shared_cassettes import Turn
 from mcpjig._pytest.engine.sources import source_of, transports_of
 from mcpjig._pytest.stash import harness_of
 from mcpjig._render.text import plain
@@ -23,15 +26,12 @@ _PASSED_ON = [
     it for it in inspect.signature(Cassette).parameters if it not in (*_OWN_OPTIONS, "record")
 ]
 _LONGEST_NAME = 100
+_SHOWN = 3
 
 
 def file_of(request: pytest.FixtureRequest, folder: str) -> Path:
     """FOLDER/MODULE/TEST.json beside the test. A name that had to be altered gets a hash."""
     name = ".".join([*([request.cls.__qualname__] if request.cls else []), request.node.name])
-    # xdist adds the group to a test's id.
-    name = (
-        name.removesuffix(f"@{name.rpartition('@')[2]}") if re.search(r"@[^\]]*$", name) else name
-    )
     safe = re.sub(r"[^\w.\[\]-]", "_", name, flags=re.ASCII)[:_LONGEST_NAME]
     if safe != name:
         safe += "-" + hashlib.sha256(name.encode(errors="replace")).hexdigest()[:8]
@@ -46,9 +46,9 @@ class CassetteInUse:
         """Lines for the end of the run."""
         self._request = request
         self._options = _options_of(request.node)
-        self._judged = 0
         self._passed = False
-        self._server = contextlib.ExitStack()
+        self._held = contextlib.ExitStack()
+        self._turn: Turn | None = None
 
     def __enter__(self) -> Self:
         request, options = self._request, self._options
@@ -56,60 +56,61 @@ class CassetteInUse:
         path = request.path.parent / given if given else file_of(request, "cassettes")
         if mode == "none" and not path.exists():
             fail(f"There is no cassette {path}. Record it with: pytest --jig-record=once")
-        with in_words(), contextlib.ExitStack() as server:
-            target = self._target(server) if taping.records(mode, path) else None
+        with in_words(), contextlib.ExitStack() as held:
+            if given and mode != "none":
+                self._turn = held.enter_context(Turn(path, request))
+                mode = self._turn.mode_for(mode)
+            target = self._target(held) if taping.records(mode, path) else None
             passed_on = {name: options[name] for name in _PASSED_ON if name in options}
             self.cassette = Cassette(path, target, record=mode, **passed_on).__enter__()
-            self._server = server.pop_all()
+            self._deck = deck_of(self.cassette)
+            self._held = held.pop_all()
         return self
 
     def __exit__(self, *exc_info: object) -> None:
         """A test that has not passed leaves the cassette as it was."""
-        cassette = self.cassette
-        with self._server, in_words():
-            cassette._finish(failed=not self._passed)
-        self.remarks += self._last_words()
-        if self._passed and len(cassette.misses) > self._judged:
+        if not self._passed:
+            self._deck.spoil()
+        with self._held, in_words():
+            self.cassette.close()
+            if self._turn and self._deck.taping and self._deck.taping.saved:
+                self._turn.note_recorded()
+        self.remarks += map(plain, self._last_words())
+        if self._passed and self._deck.misses:  # They came during the teardown.
             fail(self.problems())
 
     def problems(self) -> str:
-        cassette = self.cassette
-        told = dict.fromkeys(cassette.problems if cassette.recording else ())
-        if cassette.misses:
+        deck = self._deck
+        lines = list(dict.fromkeys(deck.problems)) if deck.taping else []
+        if deck.misses:
             advice = "If the request is right, record it with: pytest --jig-record=new"
-            return plain("\n".join([cassette._about_misses(), *told, advice]))
-        return plain("\n".join(told))
+            lines = [deck.about_misses(), *lines, advice]
+        return plain("\n".join(lines))
 
     def judge(self) -> None:
-        cassette, options = self.cassette, self._options
-        self._judged = len(cassette.misses)
-        if cassette.misses:
+        deck = self._deck
+        if deck.misses:
             fail(self.problems())
         with in_words():
-            stale = list(self._staleness())
+            stale = [*self._against_revision(), *self._against_snapshot()]
         if stale:
-            fail(f"{staleness.needs_recording(cassette.path, stale)} Use: pytest --jig-record=all")
-        if options.get("all_played"):
-            try:
-                cassette.assert_all_played()
-            except AssertionError as unplayed:
-                fail(str(unplayed))
+            fail(f"{staleness.needs_recording(deck.path, stale)} Use: pytest --jig-record=all")
+        if self._options.get("all_played") and deck.unplayed:
+            fail(deck.about_unplayed())
         self._passed = True
 
-    def _staleness(self) -> list[str]:
-        cassette, options, reasons = self.cassette, self._options, []
-        if (wanted := options.get("revision")) and revisions.named(
-            wanted
-        ).name != cassette.revision:
-            reasons.append(
-                f"it was made in revision {cassette.revision}, and the test wants {wanted}"
-            )
-        if snapshot := options.get("snapshot"):
-            is_path = isinstance(snapshot, str | Path)
-            reasons += cassette._against(
-                self._request.path.parent / snapshot if is_path else snapshot
-            )
-        return reasons
+    def _against_revision(self) -> list[str]:
+        wanted = self._options.get("revision")
+        if not wanted or revisions.named(wanted).name == self.cassette.revision:
+            return []
+        return [f"it was made in revision {self.cassette.revision}, and the test wants {wanted}"]
+
+    def _against_snapshot(self) -> list[str]:
+        if not (snapshot := self._options.get("snapshot")):
+            return []
+        if not isinstance(snapshot, Snapshot):
+            snapshot = Snapshot.load(self._request.path.parent / snapshot)
+        return self._deck.stale_against(snapshot)
 
     def _target(self, stack: contextlib.ExitStack) -> object:
         """The server is not even looked for unless it is to be recorded."""
@@ -121,17 +122,17 @@ class CassetteInUse:
         source = source_of(given, variant._config, request.path.parent)
         return stack.enter_context(harness.serve(variant, source, transports_of(source)[0]))
 
-    def _last_words(self) -> list[str]:
-        cassette = self.cassette
-        if cassette._taping:
-            return [plain(cassette._taping.ending)]
-        lines = []
-        if reasons := list(staleness.against_sdks(cassette._content)):
-            lines.append(staleness.needs_recording(cassette.path, reasons))
-        if self._request.config.getoption("jig_unplayed") and (unplayed := cassette.unplayed):
+    def _last_words(self) -> Iterator[str]:
+        deck = self._deck
+        if deck.taping:
+            yield deck.taping.ending
+            yield from (f"{deck.path.name}: {problem}" for problem in deck.problems[:_SHOWN])
+            return
+        if reasons := list(staleness.against_sdks(deck.content)):
+            yield staleness.needs_recording(deck.path, reasons)
+        if self._request.config.getoption("jig_unplayed") and (unplayed := deck.unplayed):
             count = counted(len(unplayed), "unplayed exchange")
-            lines.append(f"{cassette.path} has {count}: {listed(unplayed)}")
-        return list(map(plain, lines))
+            yield f"{deck.path} has {count}: {listed(unplayed)}"
 
 
 def _options_of(item: pytest.Item) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import pytest
 
 from mcpjig._cassette import trajectory
-from mcpjig._cassette.cassette import Cassette
+from mcpjig._cassette.cassette import Cassette, deck_of
 from mcpjig._cassette.secrets import Scrubber
 from mcpjig._cassette.values import Ignored
 from mcpjig._mock.server import MockServer
@@ -38,7 +38,7 @@ class SavedTrajectory:
         self.compared, file = True, self._file
         if not (file.exists() or self._update):
             fail(f"There is no trajectory {file}. Write it with: {_UPDATE}")
-        scrubber = server._settings.scrubber if isinstance(server, Cassette) else Scrubber()
+        scrubber = deck_of(server).scrubber if isinstance(server, Cassette) else Scrubber()
         made = trajectory.scrubbed([(str(it.name), it.arguments) for it in server.calls], scrubber)
         with in_words():
             saved = trajectory.load(file) if file.exists() else None

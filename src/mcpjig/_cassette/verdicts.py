@@ -1,0 +1,74 @@
+"""What `verify` has found so far, and its report."""
+
+from dataclasses import replace
+from typing import Any
+
+from mcpjig._cassette.comparison import Change
+from mcpjig._cassette.recording import Recorded
+from mcpjig._client.gate import is_read_only
+from mcpjig._errors import UsageError
+from mcpjig._protocol.jsonrpc import Object
+from mcpjig._protocol.quoting import counted, excerpt, listed
+from mcpjig._report.model import LEVELS, Case, Finding, Level, Report, Status, at_least
+from mcpjig._report.rule import Rule
+
+_SHOWN_CLAUSES = 6
+
+
+class Verdicts:
+    def __init__(self, fail_on: Level) -> None:
+        if fail_on not in LEVELS:
+            raise UsageError(f"fail_on is one of {', '.join(LEVELS)}, not {fail_on!r}.")
+        self.summary: dict[str, str] = {}
+        self.cases: list[Case] = []
+        self.withheld: dict[str, Object] = {}
+        """The definitions of the tools that the gate kept us from calling, by name."""
+        self._fail_on = fail_on
+        self._findings: dict[tuple[str, str], Finding] = {}
+
+    def status_after(self, rules: list[Rule]) -> Status:
+        return "failed" if any(at_least(it.level, self._fail_on) for it in rules) else "passed"
+
+    def find(self, rule: Rule, subject: str, message: str, **details: Any) -> None:
+        if known := self._findings.get((rule.id, subject)):
+            self._findings[rule.id, subject] = replace(known, count=known.count + 1)
+        else:
+            self._findings[rule.id, subject] = rule.finding(message, subject=subject, **details)
+
+    def find_in(self, recorded: Recorded, rule: Rule, message: str, got: str = "") -> None:
+        witness = recorded.params.get("arguments", {}) if recorded.tool else recorded.params
+        fix = rule.fix
+        if writers := [name for name, tool in self.withheld.items() if not is_read_only(tool)]:
+            fix += f" It may also depend on an earlier call that was withheld: {listed(writers)}."
+        self.find(rule, _subject_of(recorded), message, witness=witness, got=got, fix=fix)
+
+    def find_change(self, recorded: Recorded, change: Change) -> None:
+        first, *rest = change.clauses
+        more = f", and {counted(len(rest), 'other difference')}" if rest else ""
+        got = "; ".join(change.clauses[:_SHOWN_CLAUSES]) if rest else ""
+        self.find_in(recorded, change.rule, f"{recorded} has changed: {first}{more}.", got)
+
+    def report(self, target: str) -> Report:
+        if self.withheld:
+            self.summary["Withheld"] = (
+                f"{listed(map(excerpt, self.withheld))}. To call them, pass --allow TOOL, "
+                "--allow-read-only or --allow-all."
+            )
+        return Report(
+            command="verify",
+            target=target,
+            cases=tuple(self.cases),
+            findings=tuple(sorted(self._findings.values(), key=lambda it: LEVELS.index(it.level))),
+            summary=self.summary,
+            fail_on=self._fail_on,
+        )
+
+
+def _subject_of(recorded: Recorded) -> str:
+    if recorded.tool:
+        return f"tool:{recorded.tool}"
+    if recorded.method == "prompts/get":
+        return f"prompt:{recorded.params.get('name')}"
+    if recorded.method == "resources/read":
+        return f"resource:{recorded.params.get('uri')}"
+    return "server"
