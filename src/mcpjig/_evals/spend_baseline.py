@@ -90,7 +90,7 @@ def _drift(baseline: Baseline, results: Results) -> tuple[str, Finding | None]:
         return line, None
     _, most, cases = alerts[0]
     return line, rules.SPEND_DRIFT.finding(
-        f"One attempt at each of {counted(cases, 'case')} on {results.player} went "
+        f"One pass over {counted(cases, 'case')} on {results.player} went "
         f"{' and '.join(change for change, *_ in alerts)}. {brief(most)} moved most.",
         expected=f"within {TOLERANCE:.0%} of the baseline",
     )
