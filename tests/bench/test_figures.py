@@ -6,7 +6,6 @@ import pickle
 import random
 from collections import Counter
 
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -28,7 +27,7 @@ def test_a_percentile_is_that_of_the_exact_times_however_they_are_merged(times, 
             part.add(time)
         whole.merge(part)
     exact = sorted(times)[-(-len(times) * percent // 100) - 1]
-    assert whole.percentile(percent) == pytest.approx(exact, rel=0.004)
+    assert exact <= whole.percentile(percent) <= exact * 1.004
     assert sum(count for _, count in whole.bins(70)) == len(times)
 
 

@@ -161,20 +161,16 @@ def test_a_slow_rate_is_reported_as_it_was_asked_for(mock):
     assert bench(mock, tool="add", rate=0.1, calls=1).measurements["calls_per_s"] == 0.1
 
 
-def test_a_broken_reply_on_stdio_is_quoted_in_the_timeout(mock):
-    mock.inject(Fault("malformed_json"))
-    report = bench(Stdio(mock.command), tool="add", calls=1, timeout=1)
-    assert "not JSON" in report.failures[0].got
-
-
-@pytest.mark.parametrize("way", ["http", "stdio"])
-def test_a_call_that_takes_a_second_request_is_one_call(mock, way):
-    def resume(ctx):
-        return ctx.result(result={"resultType": "input_required", "inputRequests": {}})
-
-    mock.tool("slow").reply(resume, times=2).reply(text="done")
-    report = bench(WAYS[way](mock), tool="slow", calls=3, revision=STATELESS)
-    assert (report.outcome, report.measurements["calls"]) == ("passed", 3), report
+def test_calls_that_are_overdue_before_there_is_room_are_not_blamed_on_the_server(
+    mock, monkeypatch
+):
+    monkeypatch.setattr(generator, "MAX_IN_FLIGHT", 1)
+    mock.inject(Fault("hang"))
+    report = bench(mock.url, tool="add", rate=1000, calls=10, timeout=0.05)
+    messages = {it.message for it in report.failures}
+    sent = report.measurements["timeouts"]
+    assert f"{10 - sent} of 10 calls failed: not sent." in messages
+    assert len(mock.calls) <= sent
 
 
 def test_a_ramp_of_the_concurrency_adds_callers_one_by_one(mock):

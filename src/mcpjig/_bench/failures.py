@@ -8,6 +8,7 @@ TOOL_ERROR = "tool error"
 TIMEOUT = "timeout"
 BAD_REPLY = "bad reply"
 CONNECTION = "connection"
+NOT_SENT = "not sent"
 
 
 class Failure(NamedTuple):

@@ -8,31 +8,48 @@ import asyncio
 import contextlib
 import json
 from collections.abc import Callable, Coroutine, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
-from mcpjig._bench.failures import BAD_REPLY, CONNECTION, TIMEOUT, TOOL_ERROR, Failure, failure_of
+from mcpjig._bench.failures import TIMEOUT, TOOL_ERROR, Failure, failure_of
 from mcpjig._bench.load.link import Link
 from mcpjig._bench.load.mix import Entry
-from mcpjig._errors import ProtocolError
-from mcpjig._protocol import jsonrpc, strict_json
+from mcpjig._client.connection import malformed
+from mcpjig._errors import ProtocolError, RpcError
+from mcpjig._protocol import jsonrpc, meta, strict_json
 from mcpjig._protocol.content import text_of
-from mcpjig._protocol.jsonrpc import Object, dig, objects_at
+from mcpjig._protocol.jsonrpc import Object, dig, object_at, objects_at
 from mcpjig._protocol.quoting import brief
-from mcpjig._transport.stdio import StdioTransport
+from mcpjig._transport.seam import Reply, label
 
 LATE = Failure(TIMEOUT, "No reply came in time.")
 
-_scan = json.JSONDecoder().raw_decode
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(name)
 
 
-def parsed(raw: bytes) -> Any:
-    """None for what is not JSON."""
+_scan = json.JSONDecoder(parse_constant=_refuse_constant).raw_decode
+
+
+def parsed(raw: bytes) -> tuple[Any, str]:
+    """The closest reading and its flaw, if any. A repeated key, which clients accept, is none."""
     try:
-        text = raw.decode().strip()
+        text = raw.decode().strip(" \t\r\n")
         value, end = _scan(text)
+        if end == len(text):
+            return value, ""
     except (ValueError, RecursionError):
-        return None
-    return value if end == len(text) else None
+        pass
+    value, flaws = strict_json.decode(raw)
+    return value, next((flaw.detail for flaw in flaws if flaw.kind != "duplicate"), "")
+
+
+def id_flaw(response: Object, request_id: jsonrpc.Id) -> str:
+    """An error may have no id, if the server could not read the request."""
+    given = response.get("id")
+    if (type(given) is int and given == request_id) or (given is None and "error" in response):
+        return ""
+    return f"its id is {brief(given)}, not {request_id}"
 
 
 class Channel:
@@ -65,21 +82,21 @@ class Channel:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
-    def _send_through_client(self, entry: int, began: float) -> None:
-        self._spawn(self._call(entry, began))
+    def _send_through_client(self, entry: int, began: float, interim: Object | None = None) -> None:
+        self._spawn(self._call(entry, began, interim))
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
-    async def _call(self, entry: int, began: float) -> None:
-        self.on_end(self, entry, began, await self._ask_client(entry))
+    async def _call(self, entry: int, began: float, interim: Object | None) -> None:
+        self.on_end(self, entry, began, await self._ask_client(entry, interim))
 
-    async def _ask_client(self, entry: int) -> Failure | None:
+    async def _ask_client(self, entry: int, interim: Object | None = None) -> Failure | None:
         call = self._entries[entry]
         try:
-            result = await self.link.call_tool(call.tool, call.arguments)
+            result = await self.link.call_tool(call.tool, call.arguments, interim)
         except Exception as error:
             return failure_of(error)
         return Failure(TOOL_ERROR, result.text) if result.is_error else None
@@ -97,88 +114,50 @@ class DirectChannel(Channel):
             for index, tool in enumerate(self._tools)
             if dig(tool, "execution", "taskSupport") == "required"
         }
-        """The entries that take more than one request, and so go through the client."""
-
-    def _params(self, entry: int) -> Object | None:
-        call = self._entries[entry]
-        return self.link.lifecycle.stamp({"name": call.tool, "arguments": call.arguments})
+        """The entries that run as tasks, and so go through the client."""
+        self._params = [
+            link.lifecycle.stamp({"name": call.tool, "arguments": call.arguments})
+            for call in entries
+        ]
 
     def _template(self, entry: int) -> bytes:
         """A request with `%d` for its id."""
-        params = strict_json.encode(self._params(entry)).replace(b"%", b"%%")
+        params = strict_json.encode(self._params[entry]).replace(b"%", b"%%")
         return b'{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":' + params + b"}"
 
-    def _judge(self, entry: int, began: float, response: Object) -> None:
-        result, failure = response.get("result"), None
-        if flaw := jsonrpc.response_flaw(response):
-            failure = Failure(BAD_REPLY, f"The reply breaks the protocol: {flaw}.")
-        elif type(result) is dict and type(result.get("content")) is list:
-            if result.get("isError") is True:
+    def _judge(self, entry: int, began: float, response: Object, raw: bytes, flaw: str) -> None:
+        """By the client's own rules, so that no reply passes here that would fail there."""
+        requester, failure = self.link.requester, None
+        reply = Reply(response, raw, flaw=flaw or jsonrpc.response_flaw(response) or "")
+        try:
+            result = requester.result_of(reply, "tools/call", self._params[entry])
+            if result.get("resultType") == "input_required" and self.link.revision.stateless:
+                self._send_through_client(entry, began, result)
+                return
+            requester.check_output(self._tools[entry], result)
+            if result.get("isError"):
                 failure = Failure(TOOL_ERROR, text_of(objects_at(result, "content")))
-            else:
-                try:
-                    self.link.requester.check_output(self._tools[entry], result)
-                except ProtocolError as error:
-                    failure = failure_of(error)
-        elif _asks_for_more(response):
-            self._indirect.add(entry)
-            self._send_through_client(entry, began)
-            return
-        elif error_member := response.get("error"):
-            failure = Failure(f"JSON-RPC {error_member['code']}", error_member["message"])
-        else:
-            failure = Failure(BAD_REPLY, f"The result has no list of content: {brief(result)}")
+        except Exception as error:
+            if _needs_a_task(error):
+                self._indirect.add(entry)
+                self._send_through_client(entry, began)
+                return
+            failure = failure_of(error)
         self.on_end(self, entry, began, failure)
+
+    def _malformed(self, entry: int, raw: bytes, flaw: str) -> Failure:
+        asked = label("tools/call", self._params[entry])
+        flaw = flaw or "it is not a JSON-RPC message"
+        return failure_of(malformed(asked, flaw, raw, self.link.recorder))
 
     def _cancel(self, request_id: int) -> None:
         notice = jsonrpc.notification("notifications/cancelled", {"requestId": request_id})
         self.link.post(notice, timeout=self.link.timeout)
 
 
-def _asks_for_more(response: Object) -> bool:
-    """Whether the tool has not run to its end, and will only for a request that offers more."""
-    return bool(
-        dig(response, "result", "resultType") == "input_required"
-        or dig(response, "error", "code") == jsonrpc.MISSING_CAPABILITY
+def _needs_a_task(error: Exception) -> bool:
+    return (
+        isinstance(error, RpcError)
+        and error.code == jsonrpc.MISSING_CAPABILITY
+        and meta.TASKS_EXTENSION in object_at(error.data, "requiredCapabilities", "extensions")
     )
-
-
-class StdioChannel(DirectChannel):
-    def __init__(self, link: Link, entries: Sequence[Entry]) -> None:
-        super().__init__(link, entries)
-        assert isinstance(link.connection.transport, StdioTransport)
-        self._write = link.connection.transport.process.write
-        self._lines = [self._template(index) + b"\n" for index in range(len(entries))]
-        self._waiting: dict[int, tuple[int, float]] = {}
-        link.take = self._take
-
-    def send(self, entry: int, began: float) -> None:
-        if entry in self._indirect:
-            self._send_through_client(entry, began)
-            return
-        request_id = self.link.next_id()
-        self._waiting[request_id] = entry, began
-        self._write(self._lines[entry] % request_id)
-
-    def expire(self, before: float) -> None:
-        if late := [key for key, (_, began) in self._waiting.items() if began < before]:
-            # The reply may have come as something else, which the connection has kept.
-            failure = Failure(TIMEOUT, self.link.connection.describe(LATE.detail))
-            for request_id in late:
-                self._cancel(request_id)
-                self.on_end(self, *self._waiting.pop(request_id), failure)
-
-    def _take(self, raw: bytes) -> bool:
-        message = parsed(raw)
-        if type(message) is not dict or "method" in message or type(message.get("id")) is not int:
-            return False
-        if waiting := self._waiting.pop(message["id"], None):
-            self._judge(waiting[0], waiting[1], message)
-        return waiting is not None
-
-    def _note_loss(self, _: object) -> None:
-        super()._note_loss(_)
-        waiting, self._waiting = self._waiting, {}
-        failure = Failure(CONNECTION, str(self.link.connection.failure))
-        for entry, began in waiting.values():
-            self.on_end(self, entry, began, failure)

@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from time import perf_counter, thread_time
 
-from mcpjig._bench.failures import TIMEOUT, Failure
+from mcpjig._bench.failures import NOT_SENT, TIMEOUT, Failure
 from mcpjig._bench.load.channels import LATE, Channel
 from mcpjig._bench.load.ledger import TICK, Slice
 from mcpjig._bench.load.mix import Entry, turns
@@ -26,6 +26,8 @@ MAX_IN_FLIGHT = 4096
 # A server whose calls have all timed out for this long is taken for dead.
 MAX_SILENCE = 60.0
 _SPARE_FILES = 128
+_OVERDUE = Failure(NOT_SENT, "Its timeout had passed before the generator could send it.")
+_UNANSWERED = (TIMEOUT, NOT_SENT)
 
 
 class Generator(ABC):
@@ -99,7 +101,7 @@ class Generator(ABC):
             channel.expire(now - self._plan.timeout)
         ended = sum(latency.count for latency in self._slice.latency.values())
         counts = self._slice.failures.counts
-        if ended > sum(count for (_, kind), count in counts.items() if kind == TIMEOUT):
+        if ended > sum(count for (_, kind), count in counts.items() if kind in _UNANSWERED):
             self._silent_since = math.inf
         elif ended:
             self._silent_since = min(self._silent_since, now)
@@ -170,7 +172,7 @@ class FixedRate(Generator):
             if now - woke > TICK / 10:
                 break  # Replies must be read too.
             if now - due > plan.timeout:
-                self._record(self._next_entry(), now - due, LATE)
+                self._record(self._next_entry(), now - due, _OVERDUE)
             elif self._in_flight >= self._room:
                 self._blocked = True
                 return

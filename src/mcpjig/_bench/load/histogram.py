@@ -1,9 +1,9 @@
-"""Durations in buckets that are 0.8% wide, so that any number of them fits in a few kilobytes."""
+"""Durations in buckets that are 0.4% wide, so that any number of them fits in a few kilobytes."""
 
 import math
 from collections import Counter, defaultdict
 
-_BUCKETS_PER_E = 128
+_BUCKETS_PER_E = 256
 _SHORTEST = 1e-9
 
 
@@ -34,24 +34,24 @@ class Histogram:
         self.min, self.max = min(self.min, other.min), max(self.max, other.max)
 
     def percentile(self, percent: float) -> float:
-        """The shortest duration that so many percent do not exceed, within 0.4%. NaN if empty."""
+        """A duration that so many percent do not exceed, at most 0.4% too long. NaN if empty."""
         missing = math.ceil(round(self.count * percent / 100, 6))
         if 0 < self.count <= missing:
             return self.max
         for bucket in sorted(self._counts):
             if (missing := missing - self._counts[bucket]) <= 0:
-                return min(max(_middle(bucket), self.min), self.max)
+                return min(_start_of(bucket + 1), self.max)
         return math.nan
 
     def bins(self, most: int) -> list[tuple[float, int]]:
         """The middle and the count of about so many bins, which are equal on a logarithmic axis."""
         span = max(self._counts, default=0) - min(self._counts, default=0)
-        width = max(math.ceil(span / most), 2)
+        width = max(math.ceil(span / most), 4)
         counts: Counter[int] = Counter()
         for bucket, count in self._counts.items():
             counts[bucket // width] += count
-        return [(_middle(n * width + (width - 1) / 2), counts[n]) for n in sorted(counts)]
+        return [(_start_of((n + 0.5) * width), counts[n]) for n in sorted(counts)]
 
 
-def _middle(bucket: float) -> float:
-    return (math.exp((bucket + 0.5) / _BUCKETS_PER_E) - 1) * _SHORTEST
+def _start_of(bucket: float) -> float:
+    return (math.exp(bucket / _BUCKETS_PER_E) - 1) * _SHORTEST

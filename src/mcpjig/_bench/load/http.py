@@ -12,13 +12,13 @@ from collections.abc import Mapping, Sequence
 from yarl import URL
 
 from mcpjig._bench.failures import BAD_REPLY, CONNECTION, Failure
-from mcpjig._bench.load.channels import LATE, DirectChannel, parsed
+from mcpjig._bench.load.channels import LATE, DirectChannel, id_flaw, parsed
 from mcpjig._bench.load.link import Link
 from mcpjig._bench.load.mix import Entry
 from mcpjig._bench.load.sockets import Exchange, Socket
 from mcpjig._protocol import headers as mcp_headers
 from mcpjig._protocol.jsonrpc import MISSING_CAPABILITY, dig
-from mcpjig._protocol.quoting import brief, excerpt
+from mcpjig._transcript.lines import quoted
 from mcpjig._transport.credentials import Credentials
 from mcpjig._transport.network import KEEP_ALIVE, proxy_from_environment, tls_of
 from mcpjig._transport.streamable import DEFAULT_RETRY_MS
@@ -101,22 +101,23 @@ class HttpChannel(DirectChannel):
     # What the sockets call
 
     def on_event(self, socket: Socket, exchange: Exchange, data: bytes) -> None:
-        message = parsed(data)
+        message, flaw = parsed(data)
         if type(message) is dict and "method" in message:
             self.link.connection.receive(data)
         elif not exchange.settled:
             self._lingering[socket] = None
             if len(self._lingering) > MAX_LINGERING + len(self._sockets) // 2:
                 next(iter(self._lingering)).hang_up()
-            self._take(exchange, message, data)
+            self._take(exchange, message, data, flaw)
 
-    def on_response(self, exchange: Exchange, status: int, body: bytes) -> None:
+    def on_response(self, exchange: Exchange, status: int, body: bytes, flaw: str) -> None:
         if exchange.settled:
             return
         if status >= 300:
             self._take_refusal(exchange, status, body)
         elif status and body:
-            self._take(exchange, parsed(body), body)
+            message, own_flaw = parsed(body)
+            self._take(exchange, message, body, own_flaw or flaw)
         elif exchange.last_event and not self.link.revision.stateless:
             self._unsent.add(exchange)
             self._spawn(self._resume(exchange))
@@ -139,20 +140,18 @@ class HttpChannel(DirectChannel):
 
     # Replies
 
-    def _take(self, exchange: Exchange, message: object, raw: bytes) -> None:
-        if type(message) is not dict:
-            self.on_garbage(exchange, f"The reply is not a JSON-RPC message: {excerpt(raw)}")
-        elif (given := message.get("id")) != exchange.id and not (
-            given is None and "error" in message
-        ):
-            self.on_garbage(exchange, f"The reply's id is {brief(given)}, not {exchange.id}.")
-        else:
+    def _take(self, exchange: Exchange, message: object, raw: bytes, flaw: str) -> None:
+        if type(message) is dict:
             exchange.settled = True
-            self._judge(exchange.entry, exchange.began, message)
+            flaw = flaw or id_flaw(message, exchange.id)
+            self._judge(exchange.entry, exchange.began, message, raw, flaw)
+        else:
+            self._fail(exchange, self._malformed(exchange.entry, raw, flaw))
 
     def _take_refusal(self, exchange: Exchange, status: int, body: bytes) -> None:
-        if dig(message := parsed(body), "error", "code") == MISSING_CAPABILITY:
-            self._take(exchange, message, body)
+        message, flaw = parsed(body)
+        if dig(message, "error", "code") == MISSING_CAPABILITY:
+            self._take(exchange, message, body, flaw)
             return
         if status in (401, 403) and self._signer:
             exchange.settled = True
@@ -160,7 +159,8 @@ class HttpChannel(DirectChannel):
             return
         if status == 404 and self.link.http_session_id:
             self.on_lost("The server no longer knows our session, as after a restart (HTTP 404).")
-        self._fail(exchange, Failure(f"HTTP {status}", excerpt(body.strip(), 500)))
+        said = quoted(body.strip(), self.link.recorder.redactor, 500)
+        self._fail(exchange, Failure(f"HTTP {status}", said))
 
     def _fail(self, exchange: Exchange | None, failure: Failure) -> None:
         if exchange and not exchange.settled:
@@ -192,7 +192,7 @@ class HttpChannel(DirectChannel):
     # Requests
 
     def _prepare(self, entry: int) -> tuple[bytes, bytes]:
-        headers = self.link.lifecycle.headers("tools/call", self._params(entry))
+        headers = self.link.lifecycle.headers("tools/call", self._params[entry])
         if self.link.mirrors_headers:
             schema = dig(self._tools[entry], "inputSchema")
             headers |= mcp_headers.mirrored_arguments(schema, self._entries[entry].arguments)

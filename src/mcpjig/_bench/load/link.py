@@ -9,7 +9,7 @@ from mcpjig._client.requester import Requester
 from mcpjig._client.session import Session
 from mcpjig._client.tool_result import ToolResult
 from mcpjig._errors import Error, UsageError
-from mcpjig._protocol.jsonrpc import Object
+from mcpjig._protocol.jsonrpc import Object, dig, object_at
 from mcpjig._protocol.listings import TOOLS
 from mcpjig._protocol.revisions import Span
 from mcpjig._transcript.events import HttpRequest, Message, Stderr
@@ -95,8 +95,15 @@ class Link(Session):
     def definition(self, name: str) -> Object | None:
         return next((tool for tool in self.tools if tool.get("name") == name), None)
 
-    async def call_tool(self, name: str, arguments: Object) -> ToolResult:
+    async def call_tool(
+        self, name: str, arguments: Object, interim: Object | None = None
+    ) -> ToolResult:
+        """With the `interim` result of a call that asked for more, this goes on with that call."""
         params = {"name": name, "arguments": arguments}
+        if asked := object_at(interim, "inputRequests"):
+            params["inputResponses"] = await self.requester.answer_all(asked)
+        if (state := dig(interim, "requestState")) is not None:
+            params["requestState"] = state
         return await Call(self.requester, self.definition(name), params, None).run(None)
 
 

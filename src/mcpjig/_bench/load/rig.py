@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Self
 
-from mcpjig._bench.load.channels import Channel, StdioChannel
+from mcpjig._bench.load.channels import Channel
 from mcpjig._bench.load.generator import FixedConcurrency, FixedRate
 from mcpjig._bench.load.ledger import Slice
 from mcpjig._bench.load.link import Link
 from mcpjig._bench.load.mix import Entry
 from mcpjig._bench.load.plan import Plan
+from mcpjig._bench.load.stdio import StdioChannel
 from mcpjig._errors import TransportError
 from mcpjig._protocol.revisions import Span
 from mcpjig._transport.targets import Http, Stdio, Target

@@ -1,12 +1,17 @@
 """One HTTP/1.1 connection of the load generator, which carries one request at a time."""
 
 import asyncio
+import re
 from typing import Protocol, cast
 
 import httptools
 
 from mcpjig._protocol.framing import MessageTooLarge, SseParser
+from mcpjig._protocol.headers import EVENT_STREAM, JSON
 from mcpjig._protocol.limits import MAX_MESSAGE_BYTES
+
+_CONTENT_TYPE = re.compile(rb"\r\ncontent-type:[ \t]*([^;\s]*)", re.IGNORECASE)
+_FRAMED = re.compile(rb"\r\n(?:content-length|transfer-encoding):", re.IGNORECASE)
 
 
 class Exchange:
@@ -27,8 +32,8 @@ class Pool(Protocol):
     def on_event(self, socket: "Socket", exchange: Exchange, data: bytes) -> None:
         """Take a message from a stream."""
 
-    def on_response(self, exchange: Exchange, status: int, body: bytes) -> None:
-        """Learn that a response is over. `body` is empty for a stream, and `status` 0 for none."""
+    def on_response(self, exchange: Exchange, status: int, body: bytes, flaw: str) -> None:
+        """Learn that a response is over. `body` is empty for a stream, and `status` 0 if cut."""
 
     def on_garbage(self, exchange: Exchange, why: str) -> None: ...
 
@@ -38,7 +43,7 @@ class Pool(Protocol):
 
 
 class Socket(asyncio.Protocol):
-    """No header is looked at, which halves the cost of a reply: JSON shows by its first byte."""
+    """Headers are searched for, since a callback for each would double the cost of a reply."""
 
     transport: asyncio.Transport
 
@@ -50,9 +55,12 @@ class Socket(asyncio.Protocol):
         self.on_body = self._chunks.append
         self._parser = httptools.HttpResponseParser(self)
         self._events: SseParser | None = None
+        self._head = b""
+        """What came up to and with the first bytes of the body."""
+        self._flaw = ""
         self._status = 0
         self._size = 0
-        self._complete = self._reusable = False
+        self._in_body = self._complete = self._reusable = False
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
@@ -73,50 +81,60 @@ class Socket(asyncio.Protocol):
         try:
             self._parser.feed_data(data)
             self._status = self._parser.get_status_code()
-            body = self._digest(exchange, len(data))
+            body = self._digest(exchange, data)
         except (httptools.HttpParserError, httptools.HttpParserUpgrade, MessageTooLarge) as error:
             self.hang_up()
             self._pool.on_garbage(exchange, str(error))
             return
         if self._complete and self.exchange:
-            status, self.exchange, self._events = self._status, None, None
+            status, flaw = self._status, self._flaw
+            self.exchange = self._events = None
+            self._head, self._in_body, self._flaw = b"", False, ""
             self._complete, self._status, self._size = False, 0, 0
             if self._reusable:
                 self._pool.on_free(self)
             else:
                 self.hang_up()
-            self._pool.on_response(exchange, status, body)
+            self._pool.on_response(exchange, status, body, flaw)
 
     def connection_lost(self, exc: Exception | None) -> None:
-        """Without a length, this is how a body ends."""
+        """Without a length or chunks, this is how a body ends."""
         exchange, self.exchange = self.exchange, None
         self._pool.on_closed(self)
         if exchange:
             body = b"".join(self._chunks)
-            whole = self._status >= 300 or body.rstrip().endswith(b"}")
-            self._pool.on_response(exchange, self._status if whole else 0, body)
+            whole = self._status >= 300 or (body and not _FRAMED.search(self._head))
+            self._pool.on_response(exchange, self._status if whole else 0, body, self._flaw)
 
-    def _digest(self, exchange: Exchange, size: int) -> bytes:
+    def _digest(self, exchange: Exchange, data: bytes) -> bytes:
         """Pass on the events that have come. Returns any other body once it is complete."""
-        if not (chunks := self._chunks):
-            return b""
+        chunks = self._chunks
+        if not self._in_body:
+            self._head += data
+            if chunks:
+                self._begin_body()
         if self._events is None:
-            start = chunks[0].lstrip() or b"".join(chunks).lstrip()
-            if self._status >= 300 or start[:1] in b"{[<":
-                self._size += size
-                if self._size > MAX_MESSAGE_BYTES:
-                    raise MessageTooLarge(chunks[0])
-                if not self._complete:
-                    return b""
-                body = b"".join(chunks)
-                chunks.clear()
-                return body
-            self._events = SseParser()
-        events = self._events.feed(b"".join(chunks))
+            self._size += len(data)
+            if self._size > MAX_MESSAGE_BYTES:
+                raise MessageTooLarge(chunks[0] if chunks else self._head)
+            if not self._complete:
+                return b""
+        body = b"".join(chunks)
         chunks.clear()
-        for data, name, event_id, retry_ms in events:
+        if self._events is None:
+            return body
+        for message, name, event_id, retry_ms in self._events.feed(body):
             exchange.last_event = event_id or exchange.last_event
             exchange.retry_ms = exchange.retry_ms if retry_ms is None else retry_ms
-            if data and name == "message":
-                self._pool.on_event(self, exchange, data)
+            if message and name == "message":
+                self._pool.on_event(self, exchange, message)
         return b""
+
+    def _begin_body(self) -> None:
+        self._in_body = True
+        found = _CONTENT_TYPE.search(self._head)
+        content_type = found[1].decode("latin-1").lower() if found else ""
+        if content_type == EVENT_STREAM and self._status < 300:
+            self._events = SseParser()
+        elif content_type != JSON:
+            self._flaw = f"its Content-Type is {content_type!r}"
