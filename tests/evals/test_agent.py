@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from evals.library import library, rules, run, saying, statuses
-from mcpjig import Fault, UsageError
+from mcpjig import Cassette, Fault, SyncClient, UsageError
 
 AGENT = [sys.executable, str(Path(__file__).parent / "files/agent.py")]
 GET = {"user": "Use get_book", "trajectory": [{"get_book": {"book_id": "b1"}}]}
@@ -66,6 +66,24 @@ def test_a_server_that_dies_is_no_fault_of_the_agent():
 
     assert statuses(report) == ["inconclusive"]
     assert report.cases[0].reason.startswith("The server failed: ")
+
+
+def test_what_follows_a_call_without_an_answer_is_no_fault_of_the_agent(tmp_path):
+    recording = Cassette(tmp_path / "c.json", library(), record="all")
+    with recording, SyncClient(recording) as client:
+        client.list_tools()
+    hanging = library(faults=[Fault("hang", tool="search_books")])
+    case = {"user": "Give up", "trajectory": ["search_books"]}
+
+    for server, reason in (
+        (hanging, "had not answered"),
+        (Cassette(recording.path), "no recording"),
+    ):
+        report = ask(case, [*AGENT, "{config}"], server)
+
+        assert statuses(report) == ["inconclusive"], report
+        assert reason in report.cases[0].reason
+        assert report.summary["Called"] == "search_books, get_book (2 calls)"
 
 
 @pytest.mark.parametrize(

@@ -150,7 +150,7 @@ def test_each_attempt_meets_a_mock_or_a_cassette_as_the_first_did(tmp_path):
     with Cassette(tmp_path / "counter.json", counter(), record="all") as recording:
         run(case, model, recording, allow_all=True, repeats=1)
 
-    for server in (mock,):
+    for server in (mock, Cassette(recording.path)):
         report = run(case, model, server, allow_all=True)
 
         assert (report.measurements["right"], len(server.calls)) == (5, 15), report

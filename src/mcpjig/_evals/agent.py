@@ -11,16 +11,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mcpjig import _files
-from mcpjig._cassette.cassette import Cassette
+from mcpjig._cassette.cassette import Cassette, deck_of
+from mcpjig._cassette.misses import UNRECORDED
 from mcpjig._errors import RequestTimeout, TransportError, UsageError
 from mcpjig._evals.attempts import Episode
 from mcpjig._evals.offer import Offer
 from mcpjig._evals.queries import Query
-from mcpjig._evals.stage import Stage, is_cassette_miss
+from mcpjig._evals.stage import Stage
 from mcpjig._models.conversation import ToolCall, ToolOutput
 from mcpjig._protocol.content import text_of
 from mcpjig._protocol.jsonrpc import Object, dig, objects_at
 from mcpjig._protocol.quoting import excerpt
+from mcpjig._serve.journal import ReceivedCall
 from mcpjig._transcript.events import Exit
 from mcpjig._transcript.lines import exit_phrase
 from mcpjig._transcript.recorder import Recorder
@@ -56,7 +58,9 @@ class AgentPlayer:
                     )
                 finally:
                     await asyncio.to_thread(proxy.close)
-        return _episode(proxy, stage, answer, _servers_fault(proxy) or doubt or _aloofness(proxy))
+        if failure := deck_of(proxy).server_failure:
+            doubt = f"The server failed: {failure}"
+        return _episode(proxy, stage, answer, doubt or _aloofness(proxy))
 
     def _command(self, query: Query, proxy: Cassette, folder: Path) -> Stdio:
         config = folder / "mcp.json"
@@ -120,15 +124,6 @@ def _recording_proxy(folder: Path, stage: Stage) -> Cassette:
     return Cassette(folder / "traffic.json", stage.target, record="all", allow=allow)
 
 
-def _servers_fault(proxy: Cassette) -> str:
-    if proxy._taping and proxy._taping.server.failed:
-        return f"The server failed: {' '.join(proxy.problems[:1])}"
-    for message in (dig(call.error, "message") for call in proxy.calls):
-        if is_cassette_miss(message):
-            return str(message)
-    return ""
-
-
 def _aloofness(proxy: Cassette) -> str:
     """An agent that never saw the tools would pass every case that expects none."""
     if not any(request.method.startswith("tools/") for request in proxy.requests):
@@ -140,14 +135,26 @@ def _aloofness(proxy: Cassette) -> str:
 
 
 def _episode(proxy: Cassette, stage: Stage, answer: str, doubt: str) -> Episode:
-    episode = Episode(doubt=doubt, unmetered=True)
+    """It ends at a call without a real answer, since what the agent did next says nothing."""
+    episode, lack = Episode(unmetered=True), ""
     for made in proxy.calls:
         call = ToolCall(str(made.name), made.arguments)
-        text = str(dig(made.error, "message") or text_of(objects_at(made.result, "content")))
-        episode.turns.append([call])
-        episode.outputs.append(ToolOutput(call, stage.masked(text)))
         stage.note(call, episode)
-    if not doubt:
+        if not lack:
+            text = str(dig(made.error, "message") or text_of(objects_at(made.result, "content")))
+            episode.turns.append([call])
+            episode.outputs.append(ToolOutput(call, stage.masked(text)))
+            lack = _lack(made)
+    episode.doubt = doubt or lack
+    if not episode.doubt:
         episode.turns.append([])
         episode.answer = stage.masked(answer)
     return episode
+
+
+def _lack(call: ReceivedCall) -> str:
+    if dig(call.error, "data") == UNRECORDED:
+        return str(dig(call.error, "message"))
+    if call.result is None and call.error is None:
+        return f"The server had not answered {call!r} when the agent gave up."
+    return ""

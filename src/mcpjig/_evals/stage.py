@@ -2,10 +2,10 @@
 
 import asyncio
 import json
-import re
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
+from mcpjig._cassette.misses import UNRECORDED
 from mcpjig._client.client import Client
 from mcpjig._client.gate import Gate, is_read_only
 from mcpjig._client.tool_result import ToolResult
@@ -27,11 +27,6 @@ _WITHHELD = "This tool may not be called in this test."
 
 class Unrecorded(Exception):
     """A cassette cannot say what the server would have answered, which is no fault of the model."""
-
-
-def is_cassette_miss(message: object) -> bool:
-    """By its words, since the cassette may be served by another process."""
-    return re.match(r"The cassette .+ has no (further )?recording of ", str(message)) is not None
 
 
 class Stage:
@@ -99,7 +94,7 @@ class Stage:
         try:
             result = await client.call_tool(call.name, call.arguments)
         except RpcError as error:
-            if is_cassette_miss(error.message):
+            if error.data == UNRECORDED:
                 raise Unrecorded(error.message) from None
             return ToolOutput(call, self.masked(str(error)), True)
         return ToolOutput(call, self.masked(_as_text(result)), result.is_error)

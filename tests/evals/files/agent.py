@@ -32,7 +32,12 @@ hello = {"protocolVersion": "2025-11-25", "capabilities": {}}
 send("initialize", id=1, params=hello | {"clientInfo": {"name": "agent", "version": "1"}})
 send("notifications/initialized")
 tools = [tool["name"] for tool in send("tools/list", id=2)["result"]["tools"]]
-if (name := prompt.split()[-1]) in tools:
+if "Give up" in prompt:
+    for number, name in ((3, "search_books"), (4, "get_book")):
+        call = {"jsonrpc": "2.0", "id": number, "method": "tools/call", "params": {"name": name}}
+        server.stdin.write(json.dumps(call).encode() + b"\n")
+    next(line for line in server.stdout if json.loads(line).get("id") == 4)
+elif (name := prompt.split()[-1]) in tools:
     reply = send("tools/call", id=3, params={"name": name, "arguments": {"book_id": "b1"}})
     print(reply["result"]["content"][0]["text"] if "result" in reply else "It failed.")
 else:
