@@ -98,3 +98,9 @@ def test_recorded_replies_give_the_same_verdict_without_the_model(tmp_path):
     assert statuses(reworded) == ["inconclusive"]
     assert "search_books" in reworded.cases[0].reason
     assert silent.prompts == []
+
+
+@pytest.mark.parametrize("prices", [{"*": (1, 2)}, "3,15"])
+def test_a_price_must_be_a_price(prices):
+    with pytest.raises(UsageError, match="prices must be like"):
+        run(WHALES, saying(search()), prices=prices)

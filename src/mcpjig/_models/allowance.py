@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from mcpjig._errors import UsageError
 from mcpjig._models import oversight
 from mcpjig._models.budget import Budget, Claim, Hold
-from mcpjig._models.prices import Price, Tariff
+from mcpjig._models.prices import Price, Tariff, check_prices
 from mcpjig._models.spend import Spend, Usage
 
 POLL_SECONDS = 0.02
@@ -35,6 +35,7 @@ class Allowance:
         prices: Mapping[str, Price] | None = None,
         base_url: str | None = None,
     ) -> None:
+        check_prices(prices or {})
         imposed = oversight.current()
         budgets = [budget, imposed.budget if imposed else None]
         self._model = model

@@ -41,6 +41,11 @@ def is_amount(value: object) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < math.inf
 
 
+def check_prices(prices: object) -> None:
+    if not isinstance(prices, Mapping) or not all(isinstance(it, Price) for it in prices.values()):
+        raise UsageError('prices must be like {"openai:NAME": Price(input=2.5, output=10)}.')
+
+
 def parse_prices(texts: Iterable[str]) -> dict[str, Price]:
     """Each is `[MODEL=]INPUT,OUTPUT[,CACHE_READ[,CACHE_WRITE]]`."""
     prices = {}
