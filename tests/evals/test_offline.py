@@ -11,9 +11,13 @@ CASES = [
 def test_a_ranking_is_no_selection_rate():
     report = run(CASES, None, offline="bm25")
 
-    assert (statuses(report), rules(report)) == (["passed", "passed", "skipped"], [])
+    assert (statuses(report), rules(report)) == (["passed"], [])
     assert report.measurements == {"ranked": 2, "ranked_first": 2}
     assert "not a selection rate" in report.summary["Advisory"]
+
+
+def test_nothing_to_rank_is_no_pass():
+    assert run(CASES[-1], None, offline="bm25").outcome == "inconclusive"
 
 
 def test_lost_vocabulary_warns_and_fails_only_when_asked():
@@ -27,6 +31,16 @@ def test_lost_vocabulary_warns_and_fails_only_when_asked():
     assert rules(report) == [("warning", "lost-vocabulary")]
     assert 'no longer says "title", "catalogue"' in report.findings[0].message
     assert len(table(report, "Lost vocabulary")) == 2
+
+
+def test_a_fall_in_rank_is_told_although_no_word_is_lost():
+    case = {"user": "Find books", "tool": "search_books"}
+    snapshot = Snapshot.take(library("Books, books."))
+    wordy = library("Looks through each shelf, room, annex and cellar, slowly and with care.")
+
+    report = run(case, None, wordy, offline="bm25", snapshot=snapshot)
+
+    assert report.findings[0].message.endswith("In the snapshot it was ranked first.")
 
 
 def test_rivals_and_twins_are_notes():

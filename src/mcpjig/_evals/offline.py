@@ -20,20 +20,18 @@ def report_on(selection: Selection, method: Method, fail_on: Level) -> Report:
         old_tools=list(selection.old.tools.values()) if selection.old else None,
         method=method,
     )
-    placings = {query.name: it for query, it in zip(ranked, advice.placings, strict=True)}
-    told = {it.name: found for it in ranked if (found := _finding(it, placings[it.name]))}
+    told = [
+        *filter(None, map(_finding, ranked, advice.placings)),
+        *_confusables(advice.confusables, selection),
+    ]
     first = sum(placing.rank == 1 for placing in advice.placings)
     return Report(
         command="eval",
-        cases=tuple(
-            selection.set_aside(it) or _case(it, placings.get(it.name), told.get(it.name), fail_on)
-            for it in selection.new.plan.queries
+        cases=(
+            *filter(None, map(selection.set_aside, selection.new.plan.queries)),
+            _case(len(ranked), told, fail_on),
         ),
-        findings=(
-            *selection.findings(),
-            *told.values(),
-            *_confusables(advice.confusables, selection),
-        ),
+        findings=(*selection.findings(), *told),
         measurements={"ranked": len(ranked), "ranked_first": first},
         summary={
             "Offline": f"{method} ranks an expected tool first in {first:,} of "
@@ -49,25 +47,24 @@ def _wanted(query: Query) -> list[str]:
     return [name for name in query.tools or query.steps[:1] if name != NO_TOOL]
 
 
-def _case(query: Query, placing: Placing | None, finding: Finding | None, fail_on: Level) -> Case:
-    if placing is None:
-        reason = "It expects no tool, so there is nothing to rank."
-        return Case(name=query.name, status="skipped", reason=reason)
-    return Case(
-        name=query.name,
-        status="failed" if finding and at_least(finding.level, fail_on) else "passed",
-        reason=f"Advisory: {_rank(placing.rank)}, by wording alone.",
-        rule=finding.rule if finding else "",
-    )
+def _case(ranked: int, findings: list[Finding], fail_on: Level) -> Case:
+    """One for the whole suite, since a count of cases that passed would read as a rate."""
+    name = "advisory ranking"
+    if failure := next((it for it in findings if at_least(it.level, fail_on)), None):
+        return Case(name=name, status="failed", rule=failure.rule)
+    if not ranked:
+        return Case(name=name, status="skipped", reason="No case expects a tool.")
+    return Case(name=name, status="passed")
 
 
 def _finding(query: Query, placing: Placing) -> Finding | None:
     tool, said = " or ".join(map(excerpt, _wanted(query))), brief(query.user, 200)
+    place = query.place() | {"case": ""}
     if placing.lost_words and (placing.rank or inf) > (placing.old_rank or inf):
         return rules.LOST_VOCABULARY.finding(
             f"{tool} no longer says {listed(map(brief, placing.lost_words))}. For {said} it was "
             f"{_rank(placing.old_rank)}, and is now {_rank(placing.rank)}.",
-            **query.place(),
+            **place,
         )
     if placing.rank == 1:
         return None
@@ -75,7 +72,7 @@ def _finding(query: Query, placing: Placing) -> Finding | None:
     message = f"For {said}, {tool} is {_rank(placing.rank)}{rival}."
     if placing.old_rank not in (None, placing.rank):
         message += f" In the snapshot it was {_rank(placing.old_rank)}."
-    return rules.OUTRANKED.finding(message, **query.place())
+    return rules.OUTRANKED.finding(message, **place)
 
 
 def _confusables(pairs: tuple[Confusable, ...], selection: Selection) -> Iterator[Finding]:

@@ -25,7 +25,7 @@ def summary_of(
 
 def _trials(selection: Selection, runs: Sequence[Results]) -> _Lines:
     offer, plan = selection.new, selection.new.plan
-    distractors = f", among {counted(len(plan.distractors), 'distractor')}"
+    distractors = f" and {counted(len(plan.distractors), 'distractor')}"
     yield "Offered", counted(len(offer.own), "tool") + (distractors if plan.distractors else "")
     times = "once" if plan.repeats == 1 else f"{plan.repeats:,} times"
     cases = counted(len(selection.tried), "case")

@@ -84,7 +84,7 @@ def costs(results: Results, judge: str) -> Table:
     if paid.judging.calls:
         rows.append(row(f"(the judge, {judge})", Attempts(), paid.judging))
     rows.append(row("(all)", results.floored, paid.spend + paid.judging))
-    columns = ("Case", "Right", "Calls", "Tokens", "Cost")
+    columns = ("Case", "Right", "Replies", "Tokens", "Cost")
     return Table(title=results.player, columns=columns, rows=tuple(rows))
 
 
