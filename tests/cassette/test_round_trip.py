@@ -131,6 +131,8 @@ async def test_faults_are_laid_over_and_never_recorded(shop, path):
     content = await record(path, shop, "count", "count", faults=[fault])
     assert [it["result"]["content"][0]["text"] for it in content["exchanges"]] == ["1"]
     assert await texts(Cassette(path, faults=[fault]), "count", "count") == ["Try later", "1"]
+    with pytest.raises(UsageError, match=r"no tool cuont to strike\. Did you mean count"):
+        Cassette(path, faults=[Fault("hang", tool="cuont")])
 
 
 async def test_timing_is_kept_and_replayed_only_on_request(shop, path):

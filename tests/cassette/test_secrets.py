@@ -93,6 +93,14 @@ async def test_a_secret_that_only_a_later_call_gives_away(shop, path):
     assert await texts(Cassette(path), ("echo", {"token": "[redacted]"}))
 
 
+async def test_such_a_secret_leaves_a_large_file_before_the_recording_ends(shop, path):
+    with Cassette(path, shop, record="all") as cassette:
+        await texts(
+            cassette, ("echo", {"text": SECRET + " " * 100_000}), ("echo", {"token": SECRET})
+        )
+        assert SECRET not in path.read_text()
+
+
 async def test_a_listing_that_holds_such_a_secret(shop, path):
     shop.resource(f"share://{SECRET}", text="yours")
     await record(path, shop, ("echo", {"token": SECRET}))

@@ -18,7 +18,7 @@ from mcpjig._drift.snapshot import Snapshot
 from mcpjig._errors import UsageError
 from mcpjig._report.model import Level, Report
 from mcpjig._serve.endpoint import Endpoint
-from mcpjig._serve.faults import Fault
+from mcpjig._serve.faults import Fault, check_aim
 from mcpjig._serve.injection import Faults
 from mcpjig._serve.journal import Journal, ReceivedCall, history
 from mcpjig._serve.trajectories import Comparison, Made, Step, departure
@@ -52,6 +52,7 @@ class Cassette(Endpoint):
             raise UsageError(f"A cassette's first argument is its file's path, not {path!r}.")
         self.path = Path(path)
         self._ignored = Ignored(ignore)
+        faults = tuple(faults)
         laid_over = Faults(faults)
         self._deck = deck = Deck(
             self.path,
@@ -69,6 +70,7 @@ class Cassette(Endpoint):
         """What went wrong with the server or could not be recorded, and clients' mistakes."""
         self._journal = Journal()
         super().__init__(replace(deck.service, watch=self._journal.watch, faults=laid_over))
+        self._check_aims(faults)
 
     def __repr__(self) -> str:
         return str(self._deck)
@@ -98,6 +100,7 @@ class Cassette(Endpoint):
 
     def inject(self, *faults: Fault) -> None:
         """Add faults. They strike on the client's side, so they are never recorded."""
+        self._check_aims(faults)
         self._service.faults.add(faults)
 
     # Looking
@@ -212,6 +215,12 @@ class Cassette(Endpoint):
             fail_on=fail_on,
         )
         return run_blocking("Cassette.verify", verification.run())
+
+    def _check_aims(self, faults: Iterable[Fault]) -> None:
+        """A real server's tools are not known until a client has come."""
+        for fault in faults:
+            if isinstance(fault, Fault) and not self.recording:
+                check_aim(fault, self._deck.content.tool_names)
 
     def _checkpoint(self) -> Callable[[], None]:
         """A real server cannot be taken back, so neither is its recording."""

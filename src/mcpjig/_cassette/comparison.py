@@ -72,24 +72,16 @@ class Yardstick:
 
     def changes(self, recorded: Recorded, today: Recorded) -> list[Change]:
         """Also learns which ids are different today."""
-        before, after = _verdict(recorded), _verdict(today)
-        if before != after:
-            return [
-                Change(
-                    rules.OUTCOME_CHANGED, [f"it was {before}, and is now {after}{_text(today)}"]
-                )
-            ]
-        if (asked := _asked(recorded)) != (asks := _asked(today)):
-            return [
-                Change(rules.OUTCOME_CHANGED, [f"it asked for {asked}, and now asks for {asks}"])
-            ]
+        if clause := _outcome_change(recorded, today):
+            return [Change(rules.OUTCOME_CHANGED, [clause])]
         old, new = _content(recorded), _content(today)
         volatile = self._learn(recorded.tool, old, new)
         old, new = (self._ignored.without(recorded.tool, it) for it in (old, new))
         if self.by_shape:
-            found = list(_shape_changes([old], [new], ()))
-            kinds = (rules.SHAPE_CHANGED, rules.FIELD_ADDED)
-            return [Change(it, own) for it in kinds if (own := [c for r, c in found if r is it])]
+            clauses_by_rule: dict[Rule, list[str]] = {}
+            for rule, clause in _shape_changes([old], [new], ()):
+                clauses_by_rule.setdefault(rule, []).append(clause)
+            return [Change(*it) for it in clauses_by_rule.items()]
         expected = self.renamings.applied(with_texts(old, lambda it: _substituted(it, volatile)))
         steady = [with_texts(it, self._steady) for it in (expected, new)]
         clauses = list(map(str, _without_echoes(list(differences(*steady)))))
@@ -112,6 +104,14 @@ class Yardstick:
         for pattern in self._volatile_texts:
             text = pattern.sub("...", text)
         return text
+
+
+def _outcome_change(recorded: Recorded, today: Recorded) -> str | None:
+    if _verdict(recorded) != _verdict(today):
+        return f"it was {_verdict(recorded)}, and is now {_verdict(today)}{_text(today)}"
+    if _asked(recorded) != _asked(today):
+        return f"it asked for {_asked(recorded)}, and now asks for {_asked(today)}"
+    return None
 
 
 def _verdict(recorded: Recorded) -> str:
@@ -173,21 +173,24 @@ def _shape_changes(olds: list[Any], news: list[Any], path: Steps) -> Iterator[tu
     """All the items of an array are taken together, so its length and order do not count."""
     if not olds or not news or MASK in olds:
         return
-    where = place(path).replace("[0]", "[]")
     known = set(map(_kind, olds))
     # What was null in the recording does not tell what it is when it is set.
     if known != {"null"} and (strange := [it for it in news if _kind(it) not in known]):
         was = " or ".join(sorted(known))
-        yield rules.SHAPE_CHANGED, f"{where} is {shown(strange[0])}, recorded as {was}"
+        yield rules.SHAPE_CHANGED, f"{_in_any_item(path)} is {shown(strange[0])}, recorded as {was}"
         return
-    arrays = [[item for it in side if type(it) is list for item in it] for side in (olds, news)]
-    yield from _shape_changes(arrays[0], arrays[1], (*path, 0))
+    yield from _shape_changes(_items_of(olds), _items_of(news), (*path, 0))
     before, after = ([it for it in side if type(it) is dict] for side in (olds, news))
-    for key in (
-        dict.fromkeys(key for it in [*before, *after] for key in it) if before and after else ()
-    ):
+    if before and after:
+        yield from _field_changes(before, after, path)
+
+
+def _field_changes(
+    before: list[Object], after: list[Object], path: Steps
+) -> Iterator[tuple[Rule, str]]:
+    for key in dict.fromkeys(key for it in [*before, *after] for key in it):
         old, new = ([it[key] for it in side if key in it] for side in (before, after))
-        named = place((*path, key)).replace("[0]", "[]")
+        named = _in_any_item((*path, key))
         if len(old) == len(before) and len(new) < len(after):
             yield rules.SHAPE_CHANGED, f"{named} is missing"
         elif not old:
@@ -197,6 +200,14 @@ def _shape_changes(olds: list[Any], news: list[Any], path: Steps) -> Iterator[tu
                 yield rules.SHAPE_CHANGED, f"a block of the content has the new type {kind}"
         else:
             yield from _shape_changes(old, new, (*path, key))
+
+
+def _items_of(values: list[Any]) -> list[Any]:
+    return [item for value in values if type(value) is list for item in value]
+
+
+def _in_any_item(path: Steps) -> str:
+    return place(path).replace("[0]", "[]")
 
 
 def _kind(value: Any) -> str:

@@ -67,6 +67,12 @@ class Recording:
         return objects_at(self.listings, "tools")
 
     @property
+    def tool_names(self) -> set[str]:
+        """Of all that were listed at any time."""
+        versions = [self.listings, *(it.listings for it in self.exchanges if it.listings)]
+        return {str(tool.get("name")) for it in versions for tool in objects_at(it, "tools")}
+
+    @property
     def fingerprint(self) -> str:
         definitions = "\n".join(sorted(map(key_of, self.tools)))
         return f"sha256:{hashlib.sha256(definitions.encode()).hexdigest()[:16]}"

@@ -65,6 +65,12 @@ class Scrubber:
         if isinstance(process, Stdio):
             self.know(telltales.in_variables(environment_of(process)))
 
+    def learn_from(self, value: Any) -> None:
+        """Know the secrets in a JSON value that their names give away."""
+        if found := [it for it in telltales.named_secrets(value) if it not in self._learned]:
+            self._learned = dict.fromkeys([*self._learned, *dict.fromkeys(found)][-MAX_LEARNED:])
+            self._rebuild()
+
     def reveals(self, value: Any) -> bool:
         """Whether a JSON value holds a secret that is known by now."""
         return self._all.reveals(json.dumps(value))
@@ -74,7 +80,7 @@ class Scrubber:
 
     def exchange(self, recorded: Recorded) -> Recorded:
         """A value that a name gives away is also masked wherever else it occurs."""
-        self._learn([recorded.params, recorded.during, recorded.result, recorded.error])
+        self.learn_from([recorded.params, recorded.during, recorded.result, recorded.error])
         return replace(
             recorded,
             params=self.params(recorded.params),
@@ -105,11 +111,6 @@ class Scrubber:
         self._all, self._unmistakable = Redactor(), Redactor()
         self._all.learn(secrets)
         self._unmistakable.learn(it for it in secrets if not _PLAIN_WORD.fullmatch(it))
-
-    def _learn(self, value: Any) -> None:
-        if found := [it for it in telltales.named_secrets(value) if it not in self._learned]:
-            self._learned = dict.fromkeys([*self._learned, *dict.fromkeys(found)][-MAX_LEARNED:])
-            self._rebuild()
 
     def _name(self, name: str) -> str:
         if len(name) < _SHORTEST_SECRET or name in _PROTOCOL_WORDS:

@@ -100,10 +100,15 @@ class Tape:
         with self.lock:
             self.scrubber.know(telltales.in_headers(headers))
 
+    @property
+    def has_learned(self) -> bool:
+        """Whether a secret has become known since `scrub_again`."""
+        return self._lessons != self.scrubber.lessons
+
     def scrub_again(self) -> None:
         """An earlier text may hold what only a later name showed to be a secret."""
         recording, scrubber = self.recording, self.scrubber
-        if not recording or self._lessons == scrubber.lessons:
+        if not recording or not self.has_learned:
             return
         self._lessons = scrubber.lessons
         for name in ("server_info", "instructions", "roots", "listings"):

@@ -1,6 +1,5 @@
 """Tool calls that were saved, as the steps that a later run must take."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,7 +37,8 @@ class _Saved:
         return signature(self.name, self.arguments)
 
 
-def scrubbed(calls: Iterable[Made], scrubber: Scrubber) -> list[Made]:
+def scrubbed(calls: list[Made], scrubber: Scrubber) -> list[Made]:
+    scrubber.learn_from([arguments for _, arguments in calls])
     return [(name, scrubber.params({"arguments": it})["arguments"]) for name, it in calls]
 
 

@@ -15,7 +15,7 @@ from mcpjig._client.session import checked_timeout
 from mcpjig._errors import Error, RequestTimeout, RpcError, ToolError, TransportError, UsageError
 from mcpjig._protocol import listings, revisions
 from mcpjig._protocol.content import error_result
-from mcpjig._protocol.jsonrpc import INVALID_REQUEST, Object, objects_at
+from mcpjig._protocol.jsonrpc import INVALID_REQUEST, Object
 from mcpjig._protocol.lifecycles import server_label
 from mcpjig._protocol.quoting import counted, excerpt, listed
 from mcpjig._protocol.revisions import Revision
@@ -142,10 +142,7 @@ class Verification:
     async def _is_gone(self, name: str) -> bool:
         if not self._definitions(name):
             await self._list_tools()  # An earlier call may have added it.
-        if self._definitions(name):
-            return False
-        versions = [self.recording.listings, *(it.listings for it in self.recording.exchanges)]
-        return any(tool.get("name") == name for it in versions for tool in objects_at(it, "tools"))
+        return not self._definitions(name) and name in self.recording.tool_names
 
     def _check_gate(self, name: str | None) -> None:
         if not name:

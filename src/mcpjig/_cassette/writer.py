@@ -18,6 +18,8 @@ from mcpjig._errors import UsageError
 
 # Up to here the file is replaced in one step. Beyond, that would slow each call down.
 APPEND_FROM_BYTES = 256 * 1024
+# A large file is still replaced when a new secret may be in it, unless each call brings one.
+_MAX_REWRITES_FOR_SECRETS = 20
 
 
 class Writer:
@@ -31,6 +33,7 @@ class Writer:
         self._draft = self._partial if path.exists() and path.stat().st_size else path
         self._blocks: dict[Recorded, str] = {}
         self._size = 0
+        self._rewrites_for_secrets = 0
         self.pending = False
         tape.on_change = self._keep
 
@@ -72,7 +75,7 @@ class Writer:
     def _keep(self, added: Recorded | None) -> None:
         self.pending = True
         try:
-            if added and self._size > APPEND_FROM_BYTES and self._blocks:
+            if added and self._may_append():
                 self._append(added)
             else:
                 _files.write_text(self._draft, self._text())
@@ -82,6 +85,14 @@ class Writer:
             if not self._complained:
                 self._complained = True
                 self._tape.on_problem(f"The recording cannot be saved as it goes: {error}")
+
+    def _may_append(self) -> bool:
+        if self._size <= APPEND_FROM_BYTES or not self._blocks:
+            return False
+        if not self._tape.has_learned:
+            return True
+        self._rewrites_for_secrets += 1
+        return self._rewrites_for_secrets > _MAX_REWRITES_FOR_SECRETS
 
     def _append(self, added: Recorded) -> None:
         """One write, over the closing brackets."""

@@ -90,7 +90,7 @@ def _replay(
     )
     player = Player(stored.load(file), settings)
     for fault in faults:
-        check_aim(fault, [str(tool.get("name")) for tool in player.recording.tools])
+        check_aim(fault, player.recording.tool_names)
     player.service.faults.add(faults)
     try:
         code = _serve(player.service, port)
