@@ -16,7 +16,7 @@ from mcpjig._models.conversation import ToolCall, ToolOutput
 from mcpjig._protocol.jsonrpc import Object, dig
 from mcpjig._serve.endpoint import Endpoint
 from mcpjig._transcript.redaction import MASK
-from mcpjig._transport.targets import InMemory, as_target, secrets_of
+from mcpjig._transport.targets import InMemory, Target, as_target, secrets_of
 
 HOW_TO_ALLOW = "--allow TOOL, --allow-read-only or --allow-all lets tools be called."
 SERVER_ERRORS = (TransportError, RequestTimeout, ProtocolError, RpcError)
@@ -39,15 +39,13 @@ class Stage:
         timeout: float,
         concurrency: int,
     ) -> None:
-        self.target = target
+        self.target = as_target(target)
         self.timeout = timeout
         allowed = gate.allowed(tools)
         self.allowed = {tool["name"] for tool in allowed}
         self.withheld = {tool["name"] for tool in tools} - self.allowed
         self.unmatched = gate.unmatched(tools)
-        secrets = {it for it in secrets_of(as_target(target)) if len(it) >= _SHORTEST_SECRET}
-        self._secrets = sorted(secrets, key=len, reverse=True)
-        own = _own_server(target)
+        own = _own_server(self.target)
         self._rewind = own._checkpoint() if own else lambda: None
         # Attempts would see each other's writes, and use up a mock's or a cassette's sequences.
         alone = own or not all(map(is_read_only, allowed))
@@ -80,8 +78,10 @@ class Stage:
 
     def masked(self, text: str) -> str:
         """For a provider to read. Only known secrets: a token that a tool hands out must work."""
-        for secret in self._secrets:
-            text = text.replace(secret, MASK)
+        # Looked up each time, since a sign-in may be refreshed during a run.
+        for secret in sorted(secrets_of(self.target), key=len, reverse=True):
+            if len(secret) >= _SHORTEST_SECRET:
+                text = text.replace(secret, MASK)
         return text
 
     async def perform(self, client: Client, call: ToolCall) -> ToolOutput:
@@ -100,8 +100,8 @@ class Stage:
         return ToolOutput(call, self.masked(_as_text(result)), result.is_error)
 
 
-def _own_server(target: object) -> Endpoint | None:
-    match as_target(target):
+def _own_server(target: Target) -> Endpoint | None:
+    match target:
         case InMemory(server=Endpoint() as server):
             return server
     return None
