@@ -1,12 +1,13 @@
 """No secret reaches the disk, and nothing else is touched."""
 
+import asyncio
 import base64
 import json
 
 import pytest
 
 from cassette.shop import asking, record, texts
-from mcpjig import Cassette, Client, Http, RpcError, Stdio
+from mcpjig import Cassette, Client, Http, MockServer, RpcError, Stdio
 
 SECRET = "Zq81-very-private"
 # Put together here, so that no scanner takes this file for a leak.
@@ -140,6 +141,16 @@ async def test_no_mask_falls_on_the_protocols_words_or_on_a_mask(shop, path):
     async with Client(Cassette(path), elicitation={"why": "old"}) as client:
         assert (await client.call_tool(*calls[0])).data == dict.fromkeys(calls[0][1], "[redacted]")
         assert (await client.call_tool("delete", {})).text == "Deleted: old"
+
+
+async def test_verify_masks_a_token_that_the_server_repeats(shop, path):
+    await record(path, shop, "count")
+    with MockServer(name=f"shop {SECRET}") as today:
+        today.tool("count").reply(text=SECRET)
+        target = Http(today.url, token=SECRET)
+        report = await asyncio.to_thread(Cassette(path).verify, target, allow="count")
+    assert report.summary["Server"].startswith("shop [redacted]")
+    assert 'is "[redacted]", recorded as "1"' in report.failures[0].message
 
 
 async def test_an_answer_in_a_form(shop, path):

@@ -235,10 +235,6 @@ class Cassette(Endpoint):
 
         return rewind
 
-    @property
-    def _taping(self) -> Any:
-        return self._deck.taping
-
 
 def deck_of(cassette: Cassette) -> Deck:
     """For mcpjig's own users of a cassette, which need more than its public face."""

@@ -66,6 +66,11 @@ class Live:
             session.lifecycle.log_level = LOG_LEVELS[0]
         self.requester = Requester(session, validate=False)
 
+    @property
+    def secrets(self) -> frozenset[str]:
+        """The target's, and the tokens that a sign-in has brought so far."""
+        return self.requester.session.recorder.redactor.secrets
+
     async def close(self) -> None:
         if hasattr(self, "requester"):
             await self.requester.session.close()

@@ -42,10 +42,9 @@ _QUESTIONS = tuple(ARGUMENT_FOR)
 def is_cassette(path: Path) -> bool:
     """Whether a file says that it is one, even if it is damaged."""
     try:
-        if not path.is_file():
+        if not path.is_file() or path.stat().st_size > _files.MAX_FILE_BYTES:
             return False
-        with path.open("rb") as file:
-            data = file.read(_files.MAX_FILE_BYTES)
+        data = path.read_bytes()
     except OSError:
         return False
     return bool(_MARK.search(data.replace(b"\0", b"").decode("latin-1")))  # UTF-16 too.

@@ -58,11 +58,12 @@ class Verification:
             await self._compare_tools()
             await self._compare_exchanges()
         except (TransportError, RequestTimeout) as error:
-            verdicts.cases.append(Case(name="connection", status="inconclusive", reason=str(error)))
+            reason = self.scrubber.text(str(error))
+            verdicts.cases.append(Case(name="connection", status="inconclusive", reason=reason))
         except UsageError:
             raise
         except Error as error:
-            verdicts.find(rules.NO_REPLY, "server", str(error))
+            verdicts.find(rules.NO_REPLY, "server", self.scrubber.text(str(error)))
         finally:
             await self._disconnect()
         if unmatched := self._tools and self.gate.unmatched(self._tools):
@@ -74,6 +75,7 @@ class Verification:
             live = Live(self.target, self.timeout, self._answer_roots)
             await live.open(self.recording.revision, self.recording.client_capabilities)
             self._live = live
+            self.scrubber.know(live.secrets)
         return self._live
 
     async def _disconnect(self) -> None:
@@ -87,7 +89,7 @@ class Verification:
     async def _compare_tools(self) -> None:
         await self._list_tools()
         session, verdicts = (await self._connected()).requester.session, self._verdicts
-        label = server_label(session.greeting.result or {})
+        label = self.scrubber.text(server_label(session.greeting.result or {}))
         verdicts.summary["Server"] = f"{label}, in {session.revision}"
         reasons = []
         if session.revision is not self.recording.revision:
@@ -191,6 +193,7 @@ class Verification:
             today.error = {"code": error.code, "message": error.message, **data}
         except ToolError as error:
             today.result = error_result(str(error))
+        self.scrubber.know(live.secrets)
         return self.scrubber.exchange(today)
 
     async def _answer_roots(self, method: str, params: Object) -> Object:

@@ -58,10 +58,6 @@ class Server:
     """Why it first could not be reached, or went away."""
     tap: Callable[[], Tap] | None = None
 
-    @property
-    def failed(self) -> bool:
-        return self.failure is not None
-
     def fail(self, problem: str) -> None:
         self.failure = self.failure or problem
         self.on_problem(problem)
