@@ -13,6 +13,7 @@ import pytest
 from pydantic import AnyUrl, BaseModel, Field
 
 from mcpjig._schema.boundaries import Edges
+from mcpjig._schema.combinations import combined
 from mcpjig._schema.edge_strings import FORMATTED
 from mcpjig._schema.guide import Guide
 from mcpjig._schema.mistakes import mistakes
@@ -76,7 +77,7 @@ def valid_ones(schema, count=400):
     edges, base = Edges(guide), guide.arguments()
     sampler = Sampler(edges, Random(1).randint)
     random = [sampler.arguments() for _ in range(count)]
-    return [*islice(edges.alone(base), 3 * count), *islice(edges.together(base), count), *random]
+    return [*islice(edges.alone(base), 3 * count), *islice(combined(edges, base), count), *random]
 
 
 @SCHEMAS

@@ -27,6 +27,9 @@ class Episode:
         self, subject: Subject, arguments: Object, *, surely: bool = False
     ) -> Outcome | None:
         """`surely` takes the likeliest earlier value for each id, and leaves nothing to chance."""
+        made = {outcome.step.tool for outcome in self.outcomes if outcome.worked}
+        if not made >= {step.tool for step in subject.base[:-1]}:
+            await self.prepare(subject)
         step = subject.renewed_if_usual(Step(subject.name, arguments, str(len(self.outcomes))))
         for path in slots(subject, arguments):
             if fact := self._fact_for(subject, path, surely):

@@ -1,9 +1,9 @@
 """Values that one call gave or took, and the arguments of other calls that they may suit."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from mcpjig._fuzz.names import is_key, stems
@@ -11,7 +11,7 @@ from mcpjig._fuzz.steps import Origin, Outcome, Source, Step, converted
 from mcpjig._fuzz.subject import Subject
 from mcpjig._protocol.jsonrpc import Object
 from mcpjig._schema.edge_strings import is_safe
-from mcpjig._schema.places import ABSENT, at, leaves, put
+from mcpjig._schema.places import ABSENT, at, leaves, places, put
 from mcpjig._schema.walking import Path
 
 LIKELY = 2.0
@@ -46,15 +46,29 @@ def _richest_form(outcome: Outcome) -> Origin:
 
 
 def _facts(outcome: Outcome) -> Iterator[Fact]:
-    step = outcome.step
-    origins: tuple[Origin, Origin] = (_richest_form(outcome), "arguments")
-    for origin in origins:
-        for path, value in islice(leaves(outcome.part(origin)), _MOST_FACTS):
+    step, form = outcome.step, _richest_form(outcome)
+    found: list[tuple[Origin, Iterable[tuple[Path, Any]]]] = [
+        (form, leaves(outcome.part(form))),
+        ("text", () if form == "text" else _keys(outcome, form)),
+        ("arguments", leaves(step.arguments)),
+    ]
+    for origin, values in found:
+        for path, value in islice(values, _MOST_FACTS):
             if type(value) in (str, int) and 0 < len(str(value)) <= 200:
                 names = [it for it in path if isinstance(it, str) and it != "result"]
                 context = frozenset(word for it in (step.tool, *names[:-1]) for word in stems(it))
                 source = Source(step.label, origin, path)
                 yield Fact(value, "".join(names[-1:]), context, source, step.tool)
+
+
+def _keys(outcome: Outcome, form: Origin) -> Iterator[tuple[Path, str]]:
+    """The names in a map, as in {"SKU-7": 3}. No path leads to a name, but one does to its word."""
+    keys = set()
+    for _, value in chain([((), outcome.part(form))], islice(places(outcome.part(form)), 5)):
+        if isinstance(value, dict) and len(value) > 1 and len({*map(type, value.values())}) == 1:
+            keys |= {key for key in value if not re.fullmatch(r"[a-z]+(_[a-z]+)+", key)}
+    if keys:
+        yield from ((path, word) for path, word in leaves(outcome.part("text")) if word in keys)
 
 
 def affinity(name: str, fact: Fact) -> float:

@@ -115,7 +115,7 @@ _facts_of_proof = lru_cache(maxsize=128)(facts_of)
 def _offers(lab: Lab, subject: Subject, arguments: Object, path: Path) -> list[tuple[float, Offer]]:
     name = subject.guide.name_at(path)
     scored = [
-        (affinity(name, fact) + other.makes / 4 - len(other.base) / 20, (other, fact))
+        (affinity(name, fact) + _merit(other, fact), (other, fact))
         for other in lab.subjects.values()
         if other is not subject and not other.removes
         if all(step.tool != subject.name for step in other.base)
@@ -124,6 +124,15 @@ def _offers(lab: Lab, subject: Subject, arguments: Object, path: Path) -> list[t
     scored.sort(key=lambda it: -it[0])
     usable = (it for it in scored if value_for(subject, arguments, path, it[1][1]) is not ABSENT)
     return list(islice(usable, _MOST_HINTS))
+
+
+def _merit(giver: Subject, fact: Fact) -> float:
+    """Breaks ties: what a server says exists comes before what we made up, and less work first."""
+    return giver.makes / 4 + _is_listed(giver, fact) / 8 - len(giver.base) / 20
+
+
+def _is_listed(giver: Subject, fact: Fact) -> bool:
+    return fact.source.origin != "arguments" and (giver.reads or not (giver.usual or giver.changes))
 
 
 def _fed(lab: Lab, subject: Subject, arguments: Object, *, from_makers: bool) -> Iterator[Case]:
@@ -214,7 +223,11 @@ def _gather_hints(lab: Lab, subject: Subject) -> None:
             text for shape in shapes[:1] + shapes[-1:] for text in shape.each("description", str)
         ]
         offers = _offers(lab, subject, full, path)
-        read = [str(fact.value) for score, (giver, fact) in offers if giver.reads and score > 1.8]
+        read = [
+            str(fact.value)
+            for score, (giver, fact) in offers
+            if _is_listed(giver, fact) and score > 1.8
+        ]
         about = str(subject.tool.get("description") or "")
         own = " ".join([*words_in(name), *described])
         told = [*(strings_of_kinds_in(own) or strings_of_kinds_in(about)), *offered_in(about)[:8]]

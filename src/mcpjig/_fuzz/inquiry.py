@@ -24,6 +24,7 @@ _MOST_TRIES = 120
 _MOST_SECONDS = 6.0
 _MOST_RESTARTS = 3
 _MOST_RESTARTS_TO_BLAME = 12
+_MOST_FRESH_STARTS = 20
 # How long a server that has answered is watched for a death that comes later.
 _LINGER = 0.3
 
@@ -56,7 +57,9 @@ class Inquiry:
                     bug.stands_alone = await self._shows_on_the_way(bug, case)
         for bug in unseen:
             with contextlib.suppress(Enough):
-                await drop_steps(bug.case, self._test(bug, afresh=True))
+                await drop_steps(
+                    bug.case, self._test(bug, restarts=_MOST_FRESH_STARTS, afresh=True)
+                )
 
     async def _investigate(self, bug: Bug) -> None:
         lab, case, first = self._lab, bug.case, bug.outcomes[-1]
@@ -129,7 +132,7 @@ class Inquiry:
             if afresh:
                 await lab.driver.restart()
             shows = await self._shows(bug, case, lingers=lingers)
-            deaths += shows and bug.is_fatal
+            deaths += afresh or (shows and bug.is_fatal)
             return shows
 
         return fails

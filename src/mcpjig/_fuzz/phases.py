@@ -13,6 +13,7 @@ from mcpjig._fuzz.steps import BOUNDARIES, INVALID, MISTAKES, RANDOM
 from mcpjig._fuzz.subject import Subject
 from mcpjig._protocol.jsonrpc import Object
 from mcpjig._schema.boundaries import interleaved
+from mcpjig._schema.combinations import combined
 from mcpjig._schema.mistakes import Mistake, mistakes
 from mcpjig._schema.places import ABSENT, at, identity, put
 from mcpjig._schema.sampling import Sampler
@@ -60,8 +61,8 @@ def _agenda(subject: Subject, random: Random) -> Iterator[tuple[str, Object | Mi
             yield from found
 
     samples = iter(partial(sample, subject, random), None)
-    alone, together = subject.edges.alone(usual), subject.edges.together(usual)
-    edges = chain(islice(alone, 150), interleaved([alone, together]))
+    alone, together = subject.edges.alone(usual), combined(subject.edges, usual)
+    edges = chain(islice(alone, 40), interleaved([alone, together]))
     streams: dict[str, Iterator[Object | Mistake | Invalid]] = {
         BOUNDARIES: (it for it in edges if is_new(it)),
         RANDOM: at_random(),

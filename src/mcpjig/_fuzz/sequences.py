@@ -48,7 +48,6 @@ async def work_on_sequences(lab: Lab) -> AsyncIterator[None]:
         if index == 0:
             await start_afresh()
         episode = Episode(lab, random)
-        await episode.prepare(life[0])
         for subject in life:
             await episode.call(subject, subject.usual, surely=True)
         yield
@@ -69,12 +68,18 @@ def _is_involved(subject: Subject) -> bool:
     return subject.reads or subject.may_write
 
 
+def _makers(subjects: list[Subject]) -> list[Subject]:
+    """Those that are named so, and those whose results others have proved to need."""
+    needed = {step.tool for it in subjects for step in it.base[:-1] if step.arguments}
+    return [it for it in subjects if it.makes or (it.name in needed and not it.reads)]
+
+
 def _lives(subjects: list[Subject]) -> Iterator[list[Subject]]:
     """Make something, change or remove it, look, do that again, and then try all else on it."""
     involved = sorted(filter(_is_involved, subjects), key=lambda it: not it.base[1:])
     readers = [it for it in involved if it.reads][:_MOST_OBSERVERS]
     writers = sorted((it for it in involved if not it.reads), key=lambda it: not it.removes)
-    makers = [it for it in writers if it.makes] or [it for it in writers if not it.removes]
+    makers = _makers(subjects) or [it for it in writers if not it.removes]
     pairs = [(maker, writer) for writer in writers for maker in makers]
     # First those that are known to belong together.
     pairs.sort(key=lambda pair: all(step.tool != pair[0].name for step in pair[1].base[:-1]))
@@ -90,8 +95,7 @@ async def _wander(episode: Episode, subjects: list[Subject], random: Random) -> 
     if random.random() < 0.8:
         subjects = list(filter(_is_involved, subjects)) or subjects
     cast = random.sample(subjects, min(len(subjects), random.randint(2, 6)))
-    first = random.choice([it for it in subjects if it.makes] or cast)
-    await episode.prepare(first)
+    first = random.choice(_makers(subjects) or cast)
     for subject in [first, *random.choices([first, *cast], k=random.choice((3, 5, 8, 14)))]:
         varied = sample(subject, random) if random.random() < 0.4 else None
         await episode.call(subject, subject.usual if varied is None else varied)

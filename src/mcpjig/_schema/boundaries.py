@@ -1,17 +1,15 @@
-"""Valid arguments at the edges of a schema: one place at a time, and then places together."""
+"""Valid arguments at the edges of a schema: one place at a time."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, combinations, islice, product, zip_longest
+from itertools import islice, zip_longest
 from typing import Any, TypeVar
 
 from mcpjig._protocol.jsonrpc import Object
 from mcpjig._schema.edge_numbers import edge_numbers
 from mcpjig._schema.edge_strings import edge_strings, is_safe
 from mcpjig._schema.guide import Guide
-from mcpjig._schema.places import ABSENT, leaves, put
+from mcpjig._schema.places import ABSENT, put
 from mcpjig._schema.shapes import Shape
-from mcpjig._schema.strings import kind_of
-from mcpjig._schema.walking import Path
 
 T = TypeVar("T")
 Hints = Callable[[str], Sequence[Any]]
@@ -21,9 +19,7 @@ _DEEPEST = 6
 _MOST_CANDIDATES = 20_000
 _MOST_MEMBERS = 1_000
 _LONG_ARRAY = 120
-_MOST_COMBINED = 12
 _SCALARS = ("string", "number", "integer", "boolean", "null")
-_TYPICAL = {"string": 3, "number": 5, "integer": 5}
 
 
 def interleaved(streams: Iterable[Iterable[T]]) -> Iterator[T]:
@@ -56,21 +52,9 @@ class Edges:
 
     def alone(self, base: Object) -> Iterator[Object]:
         """Arguments that differ from `base` in one place."""
-        return self._valid(self._values(self.guide.root, "", base, 0))
+        return self.valid(self._values(self.guide.root, "", base, 0))
 
-    def together(self, base: Object) -> Iterator[Object]:
-        """Sets of optional arguments, siblings that are equal or swapped, and pairs of edges."""
-        shape = self.guide.shape_at(base, ())
-        full = self.filled(shape, base)
-        optional = [name for name in full if name not in shape.required][:_MOST_COMBINED]
-        fewest = {name: value for name, value in full.items() if name not in optional}
-        sets = chain.from_iterable(combinations(optional, size) for size in range(2, 7))
-        present = (fewest | {name: full[name] for name in names} for names in sets)
-        pairs = self._pairs(shape, fewest, full)
-        siblings = chain(self._siblings(base), self._siblings(full))
-        return self._valid(interleaved([present, siblings, pairs]))
-
-    def _valid(self, candidates: Iterable[Any]) -> Iterator[Object]:
+    def valid(self, candidates: Iterable[Any]) -> Iterator[Object]:
         return filter(self.guide.accepts, islice(candidates, _MOST_CANDIDATES))
 
     def _values(self, schemas: Sequence[Any], name: str, usual: Any, depth: int) -> Iterator[Any]:
@@ -152,42 +136,3 @@ class Edges:
             if usable and name not in base:
                 full[name] = min(usable, key=lambda it: (it in defaults, not it))
         return full
-
-    def _pairs(self, shape: Shape, fewest: Object, full: Object) -> Iterator[Object]:
-        telling = {
-            name: [value, *self._telling(shape.of_property(name), name)]
-            for name, value in islice(full.items(), _MOST_COMBINED)
-        }
-
-        def of_pair(names: tuple[str, str]) -> Iterator[Object]:
-            for values in product(*(telling[name] for name in names)):
-                yield fewest | dict(zip(names, values, strict=True))
-
-        return interleaved(map(of_pair, combinations(telling, 2)))
-
-    def _telling(self, schemas: Sequence[Any], name: str) -> Iterator[Any]:
-        """The few values of a member that most often steer a program."""
-        for shape in self.guide.shapes(schemas)[:4]:
-            kind = shape.types[0]
-            if shape.members is not None:
-                yield from shape.members[:30]
-            elif kind in _SCALARS:
-                edges = self.scalars(shape, name, kind)
-                yield from edges[: _TYPICAL.get(kind, 2)]
-                if kind != "string" and shape.numbers("maximum"):
-                    yield from (it for it in edges[-1:] if it and abs(it) <= _MOST_MEMBERS * 10)
-            else:
-                yield [] if kind == "array" else {}
-
-    def _siblings(self, arguments: Object) -> Iterator[Object]:
-        """A start that equals its end, or that comes after it."""
-
-        def sort_of(path: Path, value: object) -> object:
-            shape = self.guide.shape_at(arguments, path)
-            return type(value), kind_of(shape, self.guide.name_at(path))
-
-        found = islice(leaves(arguments), _MOST_COMBINED)
-        for (one, first), (other, second) in combinations(found, 2):
-            if first != second and sort_of(one, first) == sort_of(other, second):
-                yield from (put(arguments, one, second), put(arguments, other, first))
-                yield put(put(arguments, one, second), other, first)

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import statistics
+import sys
 import traceback
 import uuid
 from datetime import date
@@ -74,10 +75,14 @@ def unit_prices(lines: list[Line]) -> list[float]:
     return [line.price / line.quantity for line in lines]
 
 
-@tool()
 def outline(root: Folder) -> str:
     """Fails two levels down a recursive schema. (bug)"""
     return ", ".join(inner.name[0] for child in root.children for inner in child.children)
+
+
+# With a recursive schema, fastmcp 2 never answers tools/list.
+if sys.argv[1] != "fastmcp2":
+    tool()(outline)
 
 
 @tool()
