@@ -60,6 +60,7 @@ def inspecting(folder, *words, env=None):
             process.terminate()
             process.wait(PATIENCE)
         log.seek(0)
+        assert process.returncode in (0, 143) or sys.platform == "win32"
         assert log.read().splitlines()[1:] == []
 
 
@@ -74,11 +75,19 @@ def run(folder, *words, env=None):
     )
 
 
-def run_pytest(folder, *files, env=None):
+def run_pytest(folder, *options, env=None):
     """With no plugin but ours, since the others take seconds to load."""
     env = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": ""} | (env or {})
     return run(
-        folder, sys.executable, "-m", "pytest", "-p", "mcpjig._pytest.plugin", "-q", *files, env=env
+        folder,
+        sys.executable,
+        "-m",
+        "pytest",
+        "-p",
+        "mcpjig._pytest.plugin",
+        "-q",
+        *options,
+        env=env,
     )
 
 

@@ -44,10 +44,11 @@ def result_in(output):
 async def test_a_curl_line_works_and_call_prints_the_same(library, revision):
     arguments = {"text": AWKWARD, "branch": "Malmö"}
     async with Tab(library) as tab:
-        server = await tab.connect(revision)
+        if tab.topics["server"]["revision"] != revision:
+            await tab.connect(revision)
         called = await tab.run("echo", arguments)
         line = (await tab.act("export_curl", run=called["number"]))["text"]
-        where = {"connection": server["connection"], "event": called["firstEvent"]}
+        where = {"connection": called["connection"], "event": called["firstEvent"]}
         from_timeline = (await tab.act("export_curl", **where))["text"]
     assert line.isascii() and line.isprintable()
     for each in (line, from_timeline):

@@ -145,8 +145,7 @@ def test_a_taken_port_is_a_usage_error(tmp_path, mock):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It sends POSIX signals.")
-@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 0), (signal.SIGTERM, 143)])
-async def test_stopping_ends_the_server_and_a_check_under_way(tmp_path, number, code):
+async def test_ctrl_c_ends_the_server_and_a_check_under_way(tmp_path):
     (tmp_path / "mock.yaml").write_text("tools: [{name: wait, annotations: {readOnlyHint: true}}]")
     serve = [*MCPJIG, "serve", "--fault", "hang", "mock.yaml"]
     with inspecting(tmp_path, "--", *serve) as inspector:
@@ -155,6 +154,6 @@ async def test_stopping_ends_the_server_and_a_check_under_way(tmp_path, number, 
             await tab.act("start_check", readOnly=True)
             await tab.until("check", lambda it: it.get("stage", "").startswith("Checking"))
             servers = psutil.Process(inspector.process.pid).children(recursive=True)
-            inspector.process.send_signal(number)
-            assert inspector.process.wait(PATIENCE) == code
+            inspector.process.send_signal(signal.SIGINT)
+            assert inspector.process.wait(PATIENCE) == 0
     assert servers and psutil.wait_procs(servers, timeout=PATIENCE)[1] == []

@@ -76,7 +76,7 @@ class Link:
             try:
                 await self.requester.request(self.session.lifecycle.ping_method)
             except TransportError as error:
-                self.lose(str(error))
+                self.lose(str(error).partition("\n")[0])  # The rest is about this ping.
             except Error:
                 pass
 

@@ -87,7 +87,7 @@ class Run:
 
     def shown(self) -> Object:
         failure = self.failure
-        error: Object | None = failure and {"message": without_stderr(str(failure))}
+        error: Object | None = {"message": without_stderr(str(failure))} if failure else None
         if isinstance(failure, RpcError):
             error = {"code": failure.code, "message": failure.message, "data": failure.data}
         return {

@@ -14,7 +14,7 @@ from mcpjig._rules.rule import TrafficRule
 from mcpjig._rules.selection import Selection
 from mcpjig._rules.sightings import Sighting, findings
 from mcpjig._rules.traffic import Traffic
-from mcpjig._transcript.events import HttpResponse, Message
+from mcpjig._transcript.events import Exit, HttpResponse, Message
 
 # The rules read the whole transcript each time, so a long one is judged less often.
 _REST_PER_WORK = 3
@@ -93,7 +93,8 @@ def _event_of(sighting: Sighting) -> int:
         or (isinstance(event, Message) and event.sender == "server")
     ]
     # A site that names no place stands for the connection, and shows how it ended.
-    blamed = (site.where and sent) or site.events
+    exits = [event for event in site.events if isinstance(event, Exit)]
+    blamed = (sent if site.where else exits) or site.events
     return blamed[-1].number if blamed else 0
 
 

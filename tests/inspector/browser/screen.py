@@ -44,10 +44,11 @@ class Screen:
         return json.loads(self.field("JSON").input_value())
 
     def switch_to(self, revision):
-        with self.page.expect_response("**/actions/connect"):
+        """From the overview, which says what the server speaks."""
+        speaks = self.page.get_by_text(f"{revision} over stdio")
+        if not speaks.count():
             self.field("Revision").select_option(revision)
-        self.page.get_by_role("img", name="Connecting").wait_for()
-        self.wait_until_connected()
+        speaks.wait_for()
 
     def download(self, opener, folder):
         self.button(opener).click()

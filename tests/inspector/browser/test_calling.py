@@ -128,7 +128,34 @@ def test_a_tool_that_may_write_waits_for_a_yes(screen, library):
     assert library.calls == ["discard_book"]
 
 
-@pytest.mark.parametrize("revision", ["2025-11-25", "2026-07-28"])
+def test_a_visit_leaves_tests_that_pass_and_a_cassette_that_replays(screen, library):
+    screen.switch_to("2026-07-28")
+    screen.choose("search_books")
+    screen.tab("JSON")
+    screen.field("JSON").fill('{"query": "emma"}')
+    screen.button("Call").click()
+    expect(screen.result).to_contain_text("1815")
+    test = screen.download("Save as test", library.folder)
+    assert test.read_text() in (Path(__file__).parents[3] / "docs/inspector.md").read_text("utf-8")
+    screen.run("quote_loan")
+    screen.field("reader").fill("Ada")
+    screen.button("Send").click()
+    expect(screen.result).to_contain_text("Ada for 2 weeks")
+    screen.download("Save as test", library.folder)
+    screen.run("library://hours", "Read")
+    screen.download("Save as test", library.folder)
+    output = run_pytest(library.folder, "-o", "jig_scope=session").stdout
+    assert "3 passed" in output, output
+
+    cassette = screen.download("Save cassette", library.folder)
+    with SyncClient(Cassette(cassette)) as client:
+        assert client.call_tool("search_books", {"query": "emma"}).data["total"] == 1
+
+    screen.button("Copy as curl").click()
+    expect(screen.dialog).to_contain_text("mcpjig proxy --http 8931 server.py")
+
+
+@pytest.mark.parametrize("revision", ["2026-07-28", "2025-11-25"])
 def test_progress_cancelling_and_questions_in_each_era(screen, revision):
     screen.switch_to(revision)
     screen.run("take_stock")
@@ -156,31 +183,6 @@ def test_progress_cancelling_and_questions_in_each_era(screen, revision):
     screen.field("text").fill(f"fine in {revision}")
     screen.button("Send").click()
     expect(screen.result).to_contain_text(f"FINE IN {revision}")
-
-
-def test_a_visit_leaves_tests_that_pass_and_a_cassette_that_replays(screen, library):
-    screen.choose("search_books")
-    screen.tab("JSON")
-    screen.field("JSON").fill('{"query": "emma"}')
-    screen.button("Call").click()
-    expect(screen.result).to_contain_text("1815")
-    test = screen.download("Save as test", library.folder)
-    assert test.read_text() in (Path(__file__).parents[3] / "docs/inspector.md").read_text("utf-8")
-    screen.run("quote_loan")
-    screen.field("reader").fill("Ada")
-    screen.button("Send").click()
-    expect(screen.result).to_contain_text("Ada for 2 weeks")
-    screen.download("Save as test", library.folder)
-    screen.run("library://hours", "Read")
-    screen.download("Save as test", library.folder)
-    assert "3 passed" in (output := run_pytest(library.folder).stdout), output
-
-    cassette = screen.download("Save cassette", library.folder)
-    with SyncClient(Cassette(cassette)) as client:
-        assert client.call_tool("search_books", {"query": "emma"}).data["total"] == 1
-
-    screen.button("Copy as curl").click()
-    expect(screen.dialog).to_contain_text("mcpjig proxy --http 8931 server.py")
 
 
 def test_a_dead_server_says_why_and_its_restart_shows_the_drift(screen, library):

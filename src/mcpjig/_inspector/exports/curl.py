@@ -40,6 +40,8 @@ def export(
     curl = _Curl(session)
     curl.variables.learn(params)
     notes = [] if curl.direct else [how_to_reach(server, session)]
+    if curl.direct and not server.resolved().url:
+        notes.append("The server has this port only until it is restarted.")
     if asks:
         notes.append("The server asks for input during this request, which curl cannot give.")
     if session.revision.stateless:

@@ -38,7 +38,7 @@ function outage({ outage: { exit, problem, stderr }, remote, pinned, revision })
     h(
       "div",
       h("h2", heading),
-      problem !== `${heading}.` && h("p.problem", problem),
+      h("p.problem", problem.replace(`${heading}.`, "").trim()),
       !remote && exit && !stderr.trim() && h("p.soft", "It wrote nothing to stderr."),
     ),
     h(
