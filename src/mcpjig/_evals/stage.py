@@ -39,13 +39,13 @@ class Stage:
         timeout: float,
         concurrency: int,
     ) -> None:
-        self.target = as_target(target)
+        self.target = target
         self.timeout = timeout
         allowed = gate.allowed(tools)
         self.allowed = {tool["name"] for tool in allowed}
         self.withheld = {tool["name"] for tool in tools} - self.allowed
         self.unmatched = gate.unmatched(tools)
-        own = _own_server(self.target)
+        own = _own_server(as_target(target))
         self._rewind = own._checkpoint() if own else lambda: None
         # Attempts would see each other's writes, and use up a mock's or a cassette's sequences.
         alone = own or not all(map(is_read_only, allowed))
@@ -79,7 +79,7 @@ class Stage:
     def masked(self, text: str) -> str:
         """For a provider to read. Only known secrets: a token that a tool hands out must work."""
         # Looked up each time, since a sign-in may be refreshed during a run.
-        for secret in sorted(secrets_of(self.target), key=len, reverse=True):
+        for secret in sorted(secrets_of(as_target(self.target)), key=len, reverse=True):
             if len(secret) >= _SHORTEST_SECRET:
                 text = text.replace(secret, MASK)
         return text
