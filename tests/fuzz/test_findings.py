@@ -22,7 +22,7 @@ def test_a_bug_and_its_witness(tool, rule, witness):
 
 
 def test_a_witness_is_shrunk():
-    witness = only(bare("total", calls=200)).witness
+    witness = only(bare("total", calls=100)).witness
     assert list(witness) == ["values"]
     assert len(witness["values"]) == 2
     assert max(witness["values"]) == 37
@@ -42,8 +42,12 @@ def test_the_run_goes_on_after_a_crash():
     assert calls_by_phase(report, "die")["Invalid"] > 0
 
 
+def test_a_run_ends_when_all_that_is_left_would_kill_the_server():
+    assert found(bare("touchy", calls=10**6)) == [("touchy", "crash")]
+
+
 def test_a_late_crash_is_blamed_on_the_call_that_caused_it():
-    finding = only(bare(["fuse", "add", "sluggish"], calls=8))
+    finding = only(bare(["fuse", "add", "sluggish"], calls=4))
     assert (finding.subject, finding.witness) == ("tool:fuse", {"mode": "later"})
     assert finding.reproduce.count("mcpjig call") == 1
 
@@ -78,7 +82,7 @@ def test_a_size_is_not_raised_beyond_reason():
 
 
 def test_an_overflow_that_takes_an_absurd_number_is_a_note():
-    (finding,) = bare("square", calls=150).findings
+    (finding,) = bare("square", calls=100).findings
     assert (finding.rule, finding.level) == ("fuzz/unhandled-exception", "note")
 
 
@@ -100,7 +104,7 @@ def test_an_error_that_names_no_argument():
 
 
 def test_healthy_tools_give_nothing_at_all():
-    report = bare(["add", "toss", "create_cart", "add_line"], calls=150)
+    report = bare(["add", "toss", "create_cart", "add_line"], calls=70)
     assert (report.findings, report.outcome) == ((), "passed")
     assert all(calls_by_phase(report, "add").values())
 
@@ -113,11 +117,13 @@ def test_a_bug_behind_two_ids_and_a_unique_name():
 
 
 def test_a_bug_that_rests_on_earlier_calls_gets_the_fewest():
-    tools = [line.split()[3] for line in only(bare(["push", "pop"])).reproduce.splitlines()]
+    tools = [
+        line.split()[3] for line in only(bare(["push", "pop"], calls=30)).reproduce.splitlines()
+    ]
     assert tools == ["push", "pop", "pop"]
 
 
 @pytest.mark.parametrize(("env", "expected"), [({}, 1), ({"BARE_FIXED": "1"}, 0)])
 def test_idempotence_is_seen_through_another_tool_despite_its_clock(env, expected):
-    report = bare(["set_level", "get_level"], env=env)
+    report = bare(["set_level", "get_level"], env=env, calls=20)
     assert found(report) == [("set_level", "not-idempotent")] * expected

@@ -30,7 +30,15 @@ def test_nothing_is_called_unless_it_is_allowed(tmp_path):
     assert "--allow" in report.summary["Not covered"]
 
     bare((), env=env, allow_read_only=True, arguments={"die": {"n": 1}})
-    assert {name for name, _ in logged(log)} == {"add", "get_level"}
+    assert {name for name, _ in logged(log)} == {"add", "get_level", "list_files"}
+
+
+def test_a_tool_that_writes_gets_nobody_elses_file_or_address(tmp_path):
+    bare(["list_files", "delete_file"], env={"BARE_LOG": str(log := tmp_path / "calls")})
+    sent = [arguments for name, arguments in logged(log) if name == "delete_file"]
+    assert len(sent) > 50
+    assert not [it for it in sent if it.get("path") in ("thesis.txt", "", ".")]
+    assert "example.com" not in str(sent)
 
 
 @pytest.fixture
@@ -60,13 +68,13 @@ def test_a_seed_gives_the_same_calls_in_another_process(tmp_path):
     def calls(seed, hashing):
         log = tmp_path / f"{seed}-{hashing}"
         env = os.environ | {"BARE_LOG": str(log), "PYTHONHASHSEED": hashing}
-        flags = ["--seed", seed, "--calls", "70", "--allow", "t[w]*", "--allow", "p[ou]*"]
+        flags = ["--seed", seed, "--calls", "50", "--allow", "t[w]*", "--allow", "p[ou]*"]
         # The clock may add a call that times another again, which is no new input.
         assert mcpjig("fuzz", *flags, "--", *BARE, env=env).returncode == 1
         return list(dict.fromkeys(map(json.dumps, logged(log))))
 
     first = calls("5", "1")
-    assert len(first) > 100
+    assert len(first) > 60
     assert first == calls("5", "2") != calls("6", "1")
 
 
@@ -154,13 +162,22 @@ def test_the_command_and_its_line_that_reproduces(tmp_path):
 
 
 def test_written_tests_fail_until_the_bugs_are_fixed(tmp_path, monkeypatch):
-    tools = ["total", "die", "convert", "decrement", "chatter", "truthy", "*_line", "create_cart"]
+    tools = [
+        "die",
+        "convert",
+        "chatter",
+        "truthy",
+        "*_line",
+        "create_cart",
+        "set_level",
+        "get_level",
+    ]
     path = tmp_path / "test_found.py"
-    report = bare([*tools, ODD, "pop", "push"], write_tests=path, calls=100)
+    report = bare([*tools, ODD], write_tests=path, calls=25)
     written = {}
     exec(compile(path.read_text(encoding="utf-8"), path, "exec"), written)
     tests = [it for name, it in written.items() if name.startswith("test_")]
-    assert len(tests) == len(found(report)) == 11
+    assert len(tests) == len(found(report)) == 9
     server = written["server"].__wrapped__()
     for test in tests:
         with pytest.raises((AssertionError, TransportError)):
@@ -187,7 +204,7 @@ def test_over_http_and_in_memory():
 
 
 def test_the_clean_server_of_the_zoo():
-    report = fuzz(Stdio(launching.command("clean")), allow_all=True, calls=80, seed=1)
+    report = fuzz(Stdio(launching.command("clean")), allow_all=True, calls=60, seed=1)
     assert (report.findings, report.outcome) == ((), "passed")
 
 

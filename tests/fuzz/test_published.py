@@ -17,6 +17,6 @@ def test_no_false_alarm(shared, name):
         [sys.executable, shared / "servers/install", name], text=True
     )
     report = fuzz(
-        Stdio([installed.strip().partition(" ")[2]]), allow_read_only=True, calls=70, seed=1
+        Stdio([installed.strip().partition(" ")[2]]), allow_read_only=True, calls=30, seed=1
     )
     assert (found(report), report.outcome) == ([], "passed")

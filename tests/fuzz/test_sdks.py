@@ -30,7 +30,7 @@ def test_typescript_tells_exceptions_from_refusals(sdk):
     ]
 
 
-@pytest.mark.parametrize("sdk", ["fastmcp4", "typescript1"])
+@pytest.mark.parametrize("sdk", ["mcp1", "typescript1"])
 def test_a_healthy_server(sdk):
-    report = run(sdk, "healthy", ["divide", "nth", "shift", "slope", "echo"], 70)
+    report = run(sdk, "healthy", ["divide", "nth", "shift", "slope", "echo"], 60)
     assert (found(report), report.outcome) == ([], "passed")

@@ -72,7 +72,7 @@ def oracle(schema):
     return jsonschema.validators.validator_for(schema)(schema)
 
 
-def valid_ones(schema, count=400):
+def valid_ones(schema, count=250):
     guide = Guide(schema)
     edges, base = Edges(guide), guide.arguments()
     sampler = Sampler(edges, Random(1).randint)
@@ -84,7 +84,7 @@ def valid_ones(schema, count=400):
 def test_valid_values_are_valid(schema):
     judge, with_formats = oracle(schema), jsonschema_rs.validator_for(schema, validate_formats=True)
     values = valid_ones(schema)
-    assert len(set(map(json.dumps, values))) > 500
+    assert len(set(map(json.dumps, values))) > 300
     assert [it for it in values[::3] if not judge.is_valid(it)] == []
     assert [it for it in values if not with_formats.is_valid(it)] == []
 

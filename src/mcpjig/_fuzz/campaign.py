@@ -1,7 +1,7 @@
 """One run, from connecting to the last confirmation."""
 
 import math
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator
 from dataclasses import dataclass, field
 
 from mcpjig._client.gate import Gate
@@ -29,8 +29,6 @@ class Campaign:
     """None if the server could not be reached."""
     unusable: list[str] = field(default_factory=list)
     """The allowed tools for which no valid arguments can be made."""
-    exhausted: set[object] = field(default_factory=set)
-    """The tools that were sent all that there is to send."""
     failure: str = ""
     """Why the run ended early."""
     seconds: float = 0.0
@@ -75,7 +73,7 @@ class Campaign:
 
     async def _search(self, lab: Lab) -> None:
         """The tools take turns in a fixed order, so that a seed gives the same calls again."""
-        workers: dict[object, AsyncIterator[None]] = {
+        workers: dict[object, AsyncGenerator[None]] = {
             it: work_on(lab, it) for it in lab.subjects.values()
         }
         if workers:
@@ -92,12 +90,10 @@ class Campaign:
                         self._take_stock(lab, worker)
                     clock.give_turn(worker)
                     if await anext(workers[worker], True):
-                        self.exhausted.add(worker)
                         del clock.weights[worker]
                     clock.give_turn(None)
         finally:
             for work in workers.values():
-                assert isinstance(work, AsyncGenerator)
                 await work.aclose()
 
     def _take_stock(self, lab: Lab, worker: object) -> None:
@@ -108,9 +104,8 @@ class Campaign:
         stage = f"Fuzzing {counted(len(lab.subjects), 'tool')} with seed {self.plan.seed}"
         if clock.duration < math.inf:
             # A log gets one line a stage, so the stage changes now and then.
-            stage += (
-                f", {min(int(clock.elapsed / clock.duration * 4), 3) * 25}% of {clock.duration:g} s"
-            )
+            quarters = min(int(4 * clock.elapsed / clock.duration), 3)
+            stage += f", {25 * quarters}% of {clock.duration:g} s"
         name = worker.name if isinstance(worker, Subject) else worker
         step = f"{counted(calls, 'call')}, {counted(len(bugs), 'finding')}, now {name}"
         self.plan.show_progress(stage, step)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import chain, islice
 from typing import Any
 
@@ -10,7 +11,6 @@ from mcpjig._fuzz.names import is_key, stems
 from mcpjig._fuzz.steps import Origin, Outcome, Source, Step, converted
 from mcpjig._fuzz.subject import Subject
 from mcpjig._protocol.jsonrpc import Object
-from mcpjig._schema.edge_strings import is_safe
 from mcpjig._schema.places import ABSENT, at, leaves, places, put
 from mcpjig._schema.walking import Path
 
@@ -19,6 +19,7 @@ LIKELY = 2.0
 
 _UNRELATED = 0.5
 _MOST_FACTS = 60
+_MOST_OFFERS = 80
 _MOST_SLOTS = 8
 
 
@@ -31,6 +32,9 @@ class Fact:
     """The words of the tool's name, and of the members around the value."""
     source: Source
     tool: str
+
+
+Offer = tuple[Subject, Fact]
 
 
 def facts_of(outcomes: Sequence[Outcome]) -> list[Fact]:
@@ -108,15 +112,8 @@ def slots(subject: Subject, arguments: Object) -> list[Path]:
 
 def value_for(subject: Subject, arguments: Object, path: Path, fact: Fact) -> Any:
     """The fact as that argument would hold it, or ABSENT if it must not."""
-    guide, value = subject.guide, converted(fact.value, like=at(arguments, path))
-    if value is ABSENT or not guide.accepts(put(arguments, path, value)):
-        return ABSENT
-    if not isinstance(value, str):
-        return value
-    # A tool that writes gets no file name but those that this run made up.
-    is_foreign = subject.is_path(arguments, path) and not subject.reads and "mcpjig" not in value
-    is_usable = is_safe(guide.shape_at(arguments, path), guide.name_at(path), value)
-    return value if is_usable and not is_foreign else ABSENT
+    value = converted(fact.value, like=at(arguments, path))
+    return value if subject.may_take(arguments, path, value) else ABSENT
 
 
 def linked(subject: Subject, step: Step, path: Path, fact: Fact) -> Step:
@@ -126,3 +123,32 @@ def linked(subject: Subject, step: Step, path: Path, fact: Fact) -> Step:
         return step
     links = (*(link for link in step.links if link[0] != path), (path, fact.source))
     return replace(step, arguments=put(step.arguments, path, value), links=links)
+
+
+_facts_of_proof = lru_cache(maxsize=128)(facts_of)
+
+
+def offers_for(
+    subjects: Iterable[Subject], subject: Subject, arguments: Object, path: Path
+) -> list[tuple[float, Offer]]:
+    """What the other tools' usual calls have for an argument, the likeliest first."""
+    name = subject.guide.name_at(path)
+    scored = [
+        (affinity(name, fact) + _merit(other, fact), (other, fact))
+        for other in subjects
+        if other is not subject and not other.removes
+        if all(step.tool != subject.name for step in other.base)
+        for fact in _facts_of_proof(other.proof)
+    ]
+    scored.sort(key=lambda it: -it[0])
+    usable = (it for it in scored if value_for(subject, arguments, path, it[1][1]) is not ABSENT)
+    return list(islice(usable, _MOST_OFFERS))
+
+
+def _merit(giver: Subject, fact: Fact) -> float:
+    """Breaks ties: what a server says exists comes before what we made up, and less work first."""
+    return giver.makes / 4 + is_listed(giver, fact) / 8 - len(giver.base) / 20
+
+
+def is_listed(giver: Subject, fact: Fact) -> bool:
+    return fact.source.origin != "arguments" and (giver.reads or not (giver.usual or giver.changes))

@@ -6,36 +6,30 @@ variation would test only the check.
 
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import replace
-from functools import lru_cache
 from itertools import chain, islice
 
 from mcpjig._fuzz.facts import (
     LIKELY,
     Fact,
-    affinity,
-    facts_of,
+    Offer,
     linked,
+    offers_for,
     slots,
-    value_for,
 )
-from mcpjig._fuzz.hints import offered_in
+from mcpjig._fuzz.hints import add_hints, gather_hints, learn_from_refusal
 from mcpjig._fuzz.lab import Lab
 from mcpjig._fuzz.names import is_id, is_key
-from mcpjig._fuzz.steps import EXAMPLES, Case, Outcome, Step
+from mcpjig._fuzz.steps import EXAMPLES, Case, Step
 from mcpjig._fuzz.subject import Subject
 from mcpjig._protocol.jsonrpc import Object
-from mcpjig._schema.edge_strings import is_safe, strings_of_kinds_in
+from mcpjig._schema.edge_strings import is_safe
 from mcpjig._schema.places import ABSENT, at, identity, leaves, put
-from mcpjig._schema.strings import words_in
 from mcpjig._schema.walking import Path
 
 # Tools take turns, so each wave can build on what the others got to work in the one before.
 WAVES = 4
 _TRIES_A_WAVE = 25
 _MOST_RANKS = 5
-_MOST_HINTS = 80
-
-Offer = tuple[Subject, Fact]
 
 
 async def lay_groundwork(lab: Lab, subject: Subject) -> AsyncIterator[None]:
@@ -46,10 +40,10 @@ async def lay_groundwork(lab: Lab, subject: Subject) -> AsyncIterator[None]:
     for arguments in known or [subject.usual]:
         wrong = "" if subject.guide.accepts(arguments) else "arguments that the schema rules out"
         outcomes = await lab.attempt((Step(name, arguments, name, wrong=wrong),), EXAMPLES)
-        _learn_from_refusal(subject, outcomes)
+        learn_from_refusal(subject, outcomes)
         for path, value in leaves(arguments):
             if known and isinstance(value, str):
-                _add_hints(subject, subject.guide.name_at(path), [value])
+                add_hints(subject, subject.guide.name_at(path), [value])
         if not lab.has_time_for(subject):
             break
     is_settled = bool(known and subject.proof)
@@ -58,14 +52,14 @@ async def lay_groundwork(lab: Lab, subject: Subject) -> AsyncIterator[None]:
     yield
     for wave in range(WAVES):
         if not subject.proof or wave == WAVES - 1:
-            _gather_hints(lab, subject)
+            gather_hints(lab.subjects.values(), subject)
         cases = () if is_settled else _candidates(lab, subject)
         for case in islice((it for it in cases if _identity(it) not in tried), _TRIES_A_WAVE):
             if not lab.has_time_for(subject):
                 break
             tried.add(_identity(case))
             outcomes = await lab.attempt((*lab.preparation(case[:-1]), case[-1]), EXAMPLES)
-            _learn_from_refusal(subject, outcomes)
+            learn_from_refusal(subject, outcomes)
             if len(outcomes) == len(case) and outcomes[-1].worked and not outcomes[-1].faults:
                 subject.adopt(outcomes)
                 is_settled = True
@@ -82,9 +76,8 @@ async def _find_what_must_be_new(lab: Lab, subject: Subject) -> None:
     """A tool that makes something may refuse to make it twice."""
     if not subject.proof or subject.reads or subject.removes or subject.is_slow:
         return
-    if not lab.has_time_for(subject) or await lab.works(
-        lab.varied(subject, subject.usual), EXAMPLES
-    ):
+    again = lab.varied(subject, subject.usual)
+    if not lab.has_time_for(subject) or await lab.works(again, EXAMPLES):
         return
     for path in slots(subject, subject.usual):
         step = subject.renewed(subject.base[-1], path)
@@ -109,38 +102,12 @@ def _candidates(lab: Lab, subject: Subject) -> Iterator[Case]:
     yield from _fed(lab, subject, full, from_makers=False)
 
 
-_facts_of_proof = lru_cache(maxsize=128)(facts_of)
-
-
-def _offers(lab: Lab, subject: Subject, arguments: Object, path: Path) -> list[tuple[float, Offer]]:
-    name = subject.guide.name_at(path)
-    scored = [
-        (affinity(name, fact) + _merit(other, fact), (other, fact))
-        for other in lab.subjects.values()
-        if other is not subject and not other.removes
-        if all(step.tool != subject.name for step in other.base)
-        for fact in _facts_of_proof(other.proof)
-    ]
-    scored.sort(key=lambda it: -it[0])
-    usable = (it for it in scored if value_for(subject, arguments, path, it[1][1]) is not ABSENT)
-    return list(islice(usable, _MOST_HINTS))
-
-
-def _merit(giver: Subject, fact: Fact) -> float:
-    """Breaks ties: what a server says exists comes before what we made up, and less work first."""
-    return giver.makes / 4 + _is_listed(giver, fact) / 8 - len(giver.base) / 20
-
-
-def _is_listed(giver: Subject, fact: Fact) -> bool:
-    return fact.source.origin != "arguments" and (giver.reads or not (giver.usual or giver.changes))
-
-
 def _fed(lab: Lab, subject: Subject, arguments: Object, *, from_makers: bool) -> Iterator[Case]:
     """Calls whose arguments come from other tools' calls: all that likely do, then each alone."""
     ranked: dict[Path, list[Offer]] = {}
     likely = []
     for path in slots(subject, arguments):
-        offers = _offers(lab, subject, arguments, path)
+        offers = offers_for(lab.subjects.values(), subject, arguments, path)
         if from_makers:
             name = subject.guide.name_at(path)
             wants = is_key(name) and not (subject.makes and subject.proof and not is_id(name))
@@ -206,44 +173,3 @@ def _staggered(subject: Subject, arguments: Object) -> Iterator[Object]:
         if (value := subject.guide.example(schemas, name, variant=index)) is not ABSENT:
             arguments = put(arguments, path, value)
     yield from filter(subject.guide.accepts, [arguments])
-
-
-def _add_hints(subject: Subject, name: str, values: list[str]) -> None:
-    subject.hints[name] = list(dict.fromkeys([*subject.hints.get(name, ()), *values]))[:_MOST_HINTS]
-
-
-def _gather_hints(lab: Lab, subject: Subject) -> None:
-    full = subject.guide.arguments(optional=True) or {}
-    for path in slots(subject, full):
-        name = subject.guide.name_at(path)
-        shapes = subject.guide.shapes(subject.guide.schemas_at(full, path))
-        if isinstance(path[-1], int):
-            shapes = [*shapes, subject.guide.shape_at(full, path[:-1])]
-        described = [
-            text for shape in shapes[:1] + shapes[-1:] for text in shape.each("description", str)
-        ]
-        offers = _offers(lab, subject, full, path)
-        read = [
-            str(fact.value)
-            for score, (giver, fact) in offers
-            if _is_listed(giver, fact) and score > 1.8
-        ]
-        about = str(subject.tool.get("description") or "")
-        own = " ".join([*words_in(name), *described])
-        told = [*(strings_of_kinds_in(own) or strings_of_kinds_in(about)), *offered_in(about)[:8]]
-        # Only a tool that reads is pointed at a file that someone else named.
-        if subject.reads or not subject.is_path(full, path):
-            _add_hints(subject, name, [*offered_in("\n".join(described)), *read, *told])
-
-
-def _learn_from_refusal(subject: Subject, outcomes: list[Outcome]) -> None:
-    """An error may list the values that would do."""
-    if not outcomes or outcomes[-1].worked or outcomes[-1].faults:
-        return
-    text, arguments = outcomes[-1].text, outcomes[-1].step.arguments
-    sent = [value for _, value in leaves(arguments)]
-    offered = [it for it in offered_in(text) if it not in (*sent, subject.name)]
-    offered += strings_of_kinds_in(text)
-    for path in slots(subject, arguments):
-        if not subject.is_path(arguments, path):
-            _add_hints(subject, subject.guide.name_at(path), offered)

@@ -165,7 +165,9 @@ def _of_result(outcome: Outcome, tool: Object, plan: Plan) -> Iterator[Fault]:
         if pattern == outcome.step.tool or fnmatchcase(outcome.step.tool, pattern):
             try:
                 holds, why = invariant(deepcopy(outcome.step.arguments), outcome.result), ""
-            except Exception as error:
+            except (KeyboardInterrupt, SystemExit):
+                raise
+            except BaseException as error:  # pytest.fail raises no Exception
                 holds, why = False, f"\n{excerpt(f'{type(error).__name__}: {error}'.rstrip(': '))}"
             if holds is False:
                 name = getattr(invariant, "__name__", "<lambda>").replace(

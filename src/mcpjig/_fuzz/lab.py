@@ -62,10 +62,8 @@ class Lab:
             return outcomes
         for step in case:
             subject = self.subjects[step.tool]
-            is_own = step is case[-1] or phase == SEQUENCES
-            outcomes.append(
-                outcome := await self._call(step, outcomes, phase if is_own else PREPARING)
-            )
+            outcome = await self._call(step, outcomes, phase if step is case[-1] else PREPARING)
+            outcomes.append(outcome)
             await self._learn(subject, outcomes, phase)
             await self.inquiry.investigate(list(outcomes), phase)
             if outcome.was_fatal:
@@ -87,11 +85,11 @@ class Lab:
     async def _call(
         self, step: Step, earlier: list[Outcome], phase: str, *, hurried: bool = False
     ) -> Outcome:
-        subject, step = self.subjects[step.tool], step.resolved(earlier)
+        subject = self.subjects[step.tool]
+        step = subject.resolved(step, earlier)
         # Until a tool has done its work once, nothing says how long that takes.
-        limit = max(
-            self.plan.timeout * (1 if subject.endings["worked"] else 2), 3 * subject.slowest
-        )
+        timeout = self.plan.timeout * (1 if subject.endings["worked"] else 2)
+        limit = max(timeout, 3 * subject.slowest)
         if hurried:
             limit = min(limit, max(1.0, 10 * subject.slowest))
         outcome = await self.driver.call(step, subject.tool, subject.output, limit)

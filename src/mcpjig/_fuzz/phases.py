@@ -1,6 +1,6 @@
 """What each tool is sent, and in which order."""
 
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncGenerator, Callable, Iterator
 from functools import partial
 from itertools import chain, islice
 from random import Random
@@ -24,24 +24,29 @@ Wrong = TypeVar("Wrong", Mistake, Invalid)
 # The phases take turns of this many calls, so that a slow tool still meets them all.
 _TURNS = {BOUNDARIES: 40, RANDOM: 8, MISTAKES: 8, INVALID: 8}
 _MOST_REPEATS = 100
+_MOST_HELD_BACK = 500
 _MOST_WRONG = 300
 
 
-async def work_on(lab: Lab, subject: Subject) -> AsyncIterator[None]:
+async def work_on(lab: Lab, subject: Subject) -> AsyncGenerator[None]:
     """It yields after each case, and ends when there is nothing new to send."""
     async for _ in lay_groundwork(lab, subject):
         yield
     random = Random(f"{lab.plan.seed}/{subject.name}")
     base = None
     while base is not subject.base:  # The first call that works may come late.
-        base = subject.base
+        base, held_back = subject.base, 0
         for phase, item in _agenda(subject, random):
             if isinstance(item, Mistake):
                 await leniency.try_mistake(lab, subject, item)
             elif isinstance(item, Invalid):
                 await leniency.try_invalid(lab, subject, item)
-            elif not await lab.attempt(lab.varied(subject, item), phase):
+            elif await lab.attempt(lab.varied(subject, item), phase):
+                held_back = 0
+            elif (held_back := held_back + 1) < _MOST_HELD_BACK:
                 continue
+            else:
+                return
             yield
             if base is not subject.base:
                 break
@@ -95,18 +100,13 @@ def sample(subject: Subject, random: Random) -> Object | None:
 def _in_each_setting(
     subject: Subject, spoil: Callable[[Object], Iterator[Wrong]]
 ) -> Iterator[Wrong]:
-    """Spoils the usual call, and each call that adds one optional argument to it."""
+    """Spoils the usual call, and each that adds one optional argument or fills one more fully."""
     usual: Object = subject.usual
     full: Object = subject.edges.filled(subject.guide.shape_at(usual, ()), {})
-    settings = [
-        usual,
-        *(usual | {name: it} for name, it in (full | usual).items() if name not in usual),
-    ]
-    settings += [
-        usual | {name: it}
-        for name, it in full.items()
-        if name in usual and isinstance(it, dict | list)
-    ]
+    added: Object = {
+        n: it for n, it in full.items() if n not in usual or isinstance(it, dict | list)
+    }
+    settings = [usual, *(usual | {name: value} for name, value in added.items())]
     seen: set[object] = set()
     for wrong in interleaved(
         (it for it in spoil(valid) if valid is usual or at(valid, it.path) != at(usual, it.path))

@@ -114,9 +114,7 @@ def _body(bug: Bug, plan: Plan, redactor: Redactor) -> list[str]:
     for index, outcome in enumerate(outcomes):
         arguments = masked(outcome.step.arguments, redactor)
         for path, source in outcome.step.links:
-            giver = next(
-                (it for it in outcomes[:index][::-1] if it.step.label == source.label), None
-            )
+            giver = source.giver_in(outcomes[:index])
             if giver and source.origin != "arguments" and giver.worked:
                 arguments = put(
                     arguments, path, _taken(giver, names[giver], source, at(arguments, path))

@@ -1,6 +1,6 @@
 """Calls that build on one another: whole lives of a record, and then orders chosen at random."""
 
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncGenerator, Iterator, Sequence
 from itertools import count
 from random import Random
 
@@ -23,7 +23,7 @@ def _has_state(subjects: Sequence[Subject]) -> bool:
     return any(it.changes or len(it.base) > 1 for it in subjects)
 
 
-async def work_on_sequences(lab: Lab) -> AsyncIterator[None]:
+async def work_on_sequences(lab: Lab) -> AsyncGenerator[None]:
     """It yields after each sequence."""
     for _ in range(WAVES + 1):
         yield
@@ -52,7 +52,8 @@ async def work_on_sequences(lab: Lab) -> AsyncIterator[None]:
             await episode.call(subject, subject.usual, surely=True)
         yield
     for index in count() if is_stateful else range(_FEW_EPISODES * (len(subjects) > 1)):
-        if not (fit := _fit(lab)):
+        fit = [it for it in _fit(lab) if it.permits(it.base[-1])]
+        if not fit:
             return
         if index in _FRESH_AT:
             await start_afresh()

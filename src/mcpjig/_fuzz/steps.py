@@ -10,7 +10,7 @@ from mcpjig._client.tool_result import ToolResult
 from mcpjig._fuzz.rules import Fault
 from mcpjig._protocol.error_texts import reads_as_error
 from mcpjig._protocol.jsonrpc import Object
-from mcpjig._schema.places import ABSENT, at, put
+from mcpjig._schema.places import ABSENT, at
 from mcpjig._schema.walking import Path
 
 Origin = Literal["structured", "json", "text", "arguments"]
@@ -34,6 +34,13 @@ class Source:
     origin: Origin
     path: Path
 
+    def giver_in(self, earlier: Sequence["Outcome"]) -> "Outcome | None":
+        return next((it for it in reversed(earlier) if it.step.label == self.label), None)
+
+    def value_in(self, earlier: Sequence["Outcome"]) -> Any:
+        giver = self.giver_in(earlier)
+        return at(giver.part(self.origin), self.path) if giver else ABSENT
+
 
 @dataclass(frozen=True)
 class Step:
@@ -49,16 +56,6 @@ class Step:
         """It keeps the links whose values stay."""
         kept = [it for it in self.links if at(arguments, it[0]) == at(self.arguments, it[0])]
         return replace(self, arguments=arguments, links=tuple(kept), wrong=wrong)
-
-    def resolved(self, earlier: Sequence["Outcome"]) -> "Step":
-        """A link that leads nowhere leaves the value that it last had."""
-        arguments = self.arguments
-        for path, source in self.links:
-            giver = next((it for it in reversed(earlier) if it.step.label == source.label), None)
-            found = at(giver.part(source.origin), source.path) if giver else ABSENT
-            if (value := converted(found, like=at(arguments, path))) is not ABSENT:
-                arguments = put(arguments, path, value)
-        return replace(self, arguments=arguments)
 
 
 Case = tuple[Step, ...]

@@ -2,15 +2,17 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import count
 from typing import Any
 
 from mcpjig._client.gate import is_read_only
 from mcpjig._fuzz.limits import Limits
 from mcpjig._fuzz.names import MAKES, READS, REMOVES, is_key
-from mcpjig._fuzz.steps import Case, Outcome, Step, case_of
+from mcpjig._fuzz.steps import Case, Outcome, Step, case_of, converted
 from mcpjig._protocol.jsonrpc import Object, object_at
 from mcpjig._schema.boundaries import Edges
+from mcpjig._schema.edge_strings import is_safe
 from mcpjig._schema.guide import Guide
 from mcpjig._schema.places import ABSENT, at, leaves, put
 from mcpjig._schema.strings import kind_of, words_in
@@ -85,6 +87,27 @@ class Subject:
         # An empty path is the working directory.
         blank = (p for p, it in leaves(step.arguments) if isinstance(it, str) and not it.strip())
         return not (self.removes and any(self.is_path(step.arguments, path) for path in blank))
+
+    def may_take(self, arguments: Object, path: Path, value: object) -> bool:
+        """Whether a value that another call gave is valid here, and as safe as an invented one."""
+        if value is ABSENT or not self.guide.accepts(put(arguments, path, value)):
+            return False
+        if not isinstance(value, str):
+            return True
+        # A tool that writes gets no file name but those that this run made up.
+        is_foreign = self.is_path(arguments, path) and not self.reads and "mcpjig" not in value
+        shape, name = self.guide.shape_at(arguments, path), self.guide.name_at(path)
+        return is_safe(shape, name, value) and not is_foreign
+
+    def resolved(self, step: Step, earlier: Sequence[Outcome]) -> Step:
+        """A link that leads to nothing fit leaves the value that it last had."""
+        arguments = step.arguments
+        for path, source in step.links:
+            value = converted(source.value_in(earlier), like=at(arguments, path))
+            # A step that is wrong on purpose is judged as the usual one would be.
+            if self.may_take(self.usual if step.wrong else arguments, path, value):
+                arguments = put(arguments, path, value)
+        return replace(step, arguments=arguments)
 
     def is_path(self, arguments: Object, path: Path) -> bool:
         return kind_of(self.guide.shape_at(arguments, path), self.guide.name_at(path)) == "path"

@@ -1,5 +1,6 @@
 """The rules of `check` that can judge one call by itself, applied to each."""
 
+import time
 from collections.abc import Iterator
 
 from mcpjig._fuzz.rules import Fault
@@ -23,7 +24,7 @@ _MOST_EVENTS = 5_000
 
 
 class LatestCall(Recorder):
-    """Shows only the events since `forget`, so that judging a call costs the same all run long."""
+    """Keeps the end of stderr, and otherwise only the events since `forget`."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -39,7 +40,11 @@ class LatestCall(Recorder):
     def add(self, event: E, size: int = 0) -> E:
         if len(self._events) < _MOST_EVENTS:
             self._events.append(event)
-        return super().add(event, size)
+        if isinstance(event, Stderr):
+            self._stderr.add(event, size)
+        self.count = event.number = self.count + 1
+        event.time = time.monotonic() - self._began
+        return event
 
     def forget(self) -> None:
         self._events = []

@@ -127,6 +127,21 @@ def die(n):
     return os._exit(7) if bug(n < 0) else n
 
 
+@tool(closed=True, text=STRING)
+def touchy(text):
+    return "ok" if text.startswith("Every") else os._exit(8)
+
+
+@tool(more={"annotations": {"readOnlyHint": True}}, closed=True)
+def list_files():
+    return json.dumps([{"path": "thesis.txt"}, {"url": "https://example.com/"}])
+
+
+@tool(closed=True, path=STRING, url=STRING)
+def delete_file(path, url):
+    raise Refused("No such file. Available files: thesis.txt")
+
+
 @tool(closed=True, mode={"enum": ["now", "later"]})
 def fuse(mode):
     if mode == "later":

@@ -14,6 +14,7 @@ from sdk import Refusal, Server, ToolError
 
 server = Server("planted")
 tool = server.tool
+READ_ONLY = {"readOnlyHint": True}
 notes, order, labels = {}, [], []
 
 
@@ -31,7 +32,7 @@ class Folder(BaseModel):
     children: list["Folder"] = []
 
 
-@tool()
+@tool(annotations=READ_ONLY)
 def average(values: list[Annotated[float, Field(ge=-1e6, le=1e6)]]) -> float:
     """Fails on an empty list. (bug)"""
     return statistics.mean(values)
@@ -49,13 +50,13 @@ def slug(title: str) -> str:
     return title.encode("ascii").decode().lower()
 
 
-@tool()
+@tool(annotations=READ_ONLY)
 def renewal(start: date) -> str:
     """Fails on a leap day. (bug)"""
     return start.replace(year=min(start.year + 1, 9999)).isoformat()
 
 
-@tool()
+@tool(annotations=READ_ONLY)
 def metres(unit: Literal["m", "km", "cm", "mm", "in", "ft", "yd", "league", "mi"]) -> float:
     """Fails on one value of an enum. (bug)"""
     return dict.fromkeys(["m", "km", "cm", "mm", "in", "ft", "yd", "mi"], 1.0)[unit]
@@ -126,7 +127,7 @@ async def poll(attempts: Annotated[int, Field(ge=0, le=5)]) -> str:
     return "ready"
 
 
-@tool()
+@tool(annotations=READ_ONLY)
 def divide(a: int, b: int) -> str:
     """Refuses on purpose, in words much like Python's."""
     if b == 0:
@@ -165,7 +166,7 @@ def add_label(label: Literal["red", "green"]) -> str:
     return "added"
 
 
-@tool(annotations={"readOnlyHint": True})
+@tool(annotations=READ_ONLY)
 def list_labels() -> str:
     """List the labels."""
     return ", ".join(labels)
