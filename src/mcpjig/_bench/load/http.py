@@ -27,6 +27,11 @@ from mcpjig._transport.targets import Http, describe
 # Streams that stay open after their reply, beyond one for each call in flight.
 MAX_LINGERING = 32
 _PER_REQUEST = ("mcp-method", "mcp-name", "mcp-param-", "content-length")
+_CLOSED = Failure(
+    CONNECTION,
+    "The connection closed before the reply. A server that means to close one after a reply must "
+    "say so with Connection: close, or the next call is lost.",
+)
 
 
 def suits(link: Link) -> bool:
@@ -124,7 +129,7 @@ class HttpChannel(DirectChannel):
         elif status:
             self.on_garbage(exchange, f"HTTP {status} came with no JSON-RPC response.")
         else:
-            self._fail(exchange, Failure(CONNECTION, "The connection closed before the reply."))
+            self._fail(exchange, _CLOSED)
 
     def on_garbage(self, exchange: Exchange, why: str) -> None:
         self._fail(exchange, Failure(BAD_REPLY, why))

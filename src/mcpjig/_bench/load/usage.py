@@ -31,11 +31,13 @@ class Usage:
         self.sample()
 
     def sample(self) -> None:
-        memory = 0
+        sizes = {}
         for process in self._cpu:
             with contextlib.suppress(psutil.Error):
-                memory += process.memory_info().rss
+                sizes[process.pid] = process.memory_info().rss
                 # With the time of children that have ended, for a server that runs commands.
                 self._cpu[process] = sum(process.cpu_times()[:4])
-        self.memory = memory or self.memory
-        self.peak_memory = max(self.peak_memory, memory)
+        # A server that has died has not shrunk.
+        if all(map(sizes.get, self._pids)):
+            self.memory = sum(sizes.values())
+            self.peak_memory = max(self.peak_memory, self.memory)

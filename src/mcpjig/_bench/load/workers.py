@@ -66,6 +66,8 @@ class Workers:
                 with contextlib.suppress(ProcessLookupError):
                     process.kill()
             await asyncio.gather(*ends, *self._readers, return_exceptions=True)
+            # A second Ctrl-C cancels those, and the loop must not close before the pipes do.
+            await asyncio.gather(*(process.communicate() for process in self._processes))
 
     async def get_ready(self, entries: Sequence[Entry], wanted: revisions.Span) -> None:
         pipe = asyncio.subprocess.PIPE
