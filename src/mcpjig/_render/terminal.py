@@ -43,11 +43,13 @@ def render(report: Report, *, width: int, verbose: bool = False) -> str:
     """
     is_diff = changes.is_diff(report)
     tally = changes.tally(report) if is_diff else outline.tally(report)
+    # An eval's summary and tables already hold its measurements.
+    with_figures = verbose or report.command != "eval"
     blocks = [
         *(_change_blocks if is_diff else _finding_blocks)(report, width, verbose),
         *(grid(table, width, verbose=verbose) for table in report.tables),
         _table(_closing_rows(report, verbose), width),
-        _table(outline.measurements(report), width),
+        _table(outline.measurements(report) if with_figures else [], width),
         [f"{_badge(report.outcome, report.outcome.upper())}  {tally}"],
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block)
