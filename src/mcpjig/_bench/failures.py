@@ -28,6 +28,8 @@ def failure_of(error: Exception) -> Failure:
             kind = BAD_REPLY
         case TransportError():
             kind = CONNECTION
+        case _ if type(error).__name__ == "ToolError":  # As fastmcp's client raises.
+            kind = TOOL_ERROR
         case _:
             kind = type(error).__name__
     return Failure(kind, str(error))

@@ -60,7 +60,7 @@ class StdioChannel(DirectChannel):
         if type(request_id := message.get("id")) is not int:
             if not (meant := lookalike_ids(request_id)):
                 return False
-            request_id = meant[0]
+            request_id = int(meant[0])
             flaw = flaw or id_flaw(message, request_id)
         if waiting := self._waiting.pop(request_id, None):
             self._judge(waiting[0], waiting[1], message, raw, flaw)

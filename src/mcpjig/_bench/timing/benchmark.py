@@ -228,8 +228,9 @@ class SyncBenchmark:
         """Each caller is a thread. The server's loop is out of sight, so lag and leaks are None."""
         __tracebackhide__ = True
         bound = _bound(function, args)
-        check_count("concurrency", concurrency)
-        threads = ThreadPoolExecutor(concurrency, "jig_benchmark")
+        check_count("total", total)
+        # A call that times out keeps its thread, so its caller needs another. Idle ones are reused.
+        threads = ThreadPoolExecutor(total, "jig_benchmark")
 
         async def on_a_thread() -> object:
             value = await asyncio.wrap_future(threads.submit(bound))

@@ -66,6 +66,10 @@ async def run_together(
                     await call()
                 # A call that blocks the loop cannot be stopped, but is late all the same.
                 errors[TIMEOUT] += perf_counter() - began > timeout
+            except asyncio.CancelledError:
+                if (task := asyncio.current_task()) and task.cancelling():
+                    raise
+                errors["CancelledError"] += 1  # Something that the call waited for was cancelled.
             except Exception as error:
                 errors[failure_of(error).kind] += 1
             times.append(perf_counter() - began)
