@@ -9,7 +9,7 @@ mcp = FastMCP("catalogue")
 
 _chance = random.Random(1)
 _WORDS = [f"{stem}{number}" for stem in ("river", "stone", "ember") for number in range(2000)]
-TITLES = [" ".join(_chance.sample(_WORDS, 5)) for _ in range(30_000)]
+TITLES = [" ".join(_chance.sample(_WORDS, 5)) for _ in range(15_000)]
 INDEX = defaultdict(list)
 for _title in TITLES:
     for _word in _title.split():

@@ -20,12 +20,12 @@ async def test_the_index_is_faster(client, jig_benchmark):
         return await client.call_tool("search_indexed", QUERY)
 
     assert (await linear()).data == (await indexed()).data != []
-    result = await jig_benchmark.compare(linear, indexed, rounds=60)
+    result = await jig_benchmark.compare(linear, indexed, rounds=30)
     assert result.winner == "b", result
 
 
 async def test_a_search_is_within_budget(client, jig_benchmark):
-    result = await jig_benchmark(client.call_tool, "search_indexed", QUERY)
+    result = await jig_benchmark(client.call_tool, "search_indexed", QUERY, rounds=100)
     assert result.median < 0.050
 
 

@@ -1,3 +1,6 @@
+import time
+from types import SimpleNamespace
+
 import pytest
 from plugin.conftest import _imported_once, project  # noqa: F401
 
@@ -10,3 +13,12 @@ def mock():
         server.tool("add", text="5")
         server.tool("ping", text="pong", annotations={"readOnlyHint": True})
         yield server
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Time passes for a measurement only when a test adds to `now`, however busy the machine is."""
+    clock = SimpleNamespace(now=time.perf_counter())
+    for module in ("load.generator", "timing.benchmark"):
+        monkeypatch.setattr(f"mcpjig._bench.{module}.perf_counter", lambda: clock.now)
+    return clock

@@ -13,6 +13,7 @@ def with_member(member):
 
 SOUND = {
     "plain": GOOD,
+    "large": GOOD.replace(b"ok", b"x" * 100_000),
     "repeated_key": with_member(b'"isError":false,"isError":false'),
     "error_in_words": GOOD.replace(b"ok", rb"{\"isError\":true,\"error\":1}"),
     "id_last": GOOD.replace(b'"id":ID,', b"")[:-1] + b',"id":ID}',

@@ -54,7 +54,7 @@ def test_an_interruption_gives_the_report_so_far(mock, tmp_path, name, workers):
             under_way.set()
         return "done"
 
-    words = ["--tool", "work", "--rate", "100", "--duration", "600", "--workers", str(workers)]
+    words = ["--tool", "work", "--duration", "600", "--workers", str(workers)]
     process = start(tmp_path, *words, mock.url)
     try:
         assert under_way.wait(120)
@@ -70,7 +70,6 @@ def test_an_interruption_gives_the_report_so_far(mock, tmp_path, name, workers):
 
 
 def test_an_http_server_that_is_killed_gives_the_report_so_far():
-
     with subprocess.Popen([*CHEAP, "http"], stdout=subprocess.PIPE, text=True) as server:
 
         def kill_once_there_are_calls(stage, step):

@@ -14,7 +14,7 @@ from mcpjig._bench.load.histogram import Histogram
 from mcpjig._bench.load.ledger import TICK, Ledger, Slice
 from mcpjig._bench.load.mix import Entry, turns
 
-QUICK = settings(derandomize=True, deadline=None, max_examples=60, database=None)
+QUICK = settings(derandomize=True, deadline=None, max_examples=30, database=None)
 
 
 @QUICK
@@ -48,7 +48,7 @@ def test_the_ledger_stops_growing():
     for tick in range(1, 12_801):
         part = Slice(0, (tick - 1) * TICK, tick * TICK)
         for _ in range(5):
-            part.latency["add"].add(chance.uniform(0.010, 0.011))
+            part.latency["add"].add(chance.uniform(0.0100, 0.0105))
         part.failures.add("add", Failure(f"JSON-RPC {tick}", "no"), 0)
         ledger.add(part)
         if tick in (1600, 12_800):

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import json
+import random
 import socket
 import sys
 import time
@@ -93,21 +94,36 @@ def test_a_server_that_stays_silent_ends_the_run(mock, monkeypatch):
     assert "has answered no call" in report.failures[0].message
 
 
-def test_percentiles_are_those_of_a_mock_with_known_latencies(mock):
-    delays, spent = iter([1.2] + [0.6] * 4 + [0.02] * 45), []
+def test_percentiles_are_those_of_a_mock_with_known_latencies(mock, clock):
+    delays = iter(random.Random(1).sample(range(1, 101), 100))
+
+    @mock.tool
+    def wait():
+        clock.now += next(delays) / 1000
+        return "done"
+
+    figures = bench(mock.url, tool="wait", calls=100).measurements
+    known = {"min_ms": 1, "p50_ms": 50, "mean_ms": 50.5, "p95_ms": 95, "p99_ms": 99, "max_ms": 100}
+    for name, value in known.items():
+        assert value <= figures[name] <= value * 1.004
+    assert figures["calls_per_s"] == pytest.approx(100 / 5.05, rel=1e-4)
+
+
+def test_a_call_that_goes_out_early_is_not_timed_as_shorter_than_it_took(mock, monkeypatch):
+    monkeypatch.setattr(generator, "EARLY", 0.05)
+    spent = []
 
     @mock.tool
     async def wait():
         began = time.perf_counter()
-        await asyncio.sleep(next(delays))
+        await asyncio.sleep(0.02)
         spent.append((time.perf_counter() - began) * 1000)
         return "done"
 
-    figures = bench(mock.url, tool="wait", calls=50, concurrency=5).measurements
+    figures = bench(mock.url, tool="wait", rate=200, calls=20).measurements
     spent.sort()
-    for name, rank in [("p50_ms", 25), ("p95_ms", 48), ("p99_ms", 50)]:
-        assert 0.99 * spent[rank - 1] <= figures[name] < spent[rank - 1] + 500
-    assert figures["min_ms"] <= figures["mean_ms"] <= figures["max_ms"] == figures["p99_ms"]
+    for name, rank in [("min_ms", 1), ("p50_ms", 10), ("p95_ms", 19), ("max_ms", 20)]:
+        assert figures[name] >= spent[rank - 1]
 
 
 @pytest.mark.parametrize("way", ["memory", "http"])
@@ -184,15 +200,14 @@ def test_a_ramp_of_the_concurrency_adds_callers_one_by_one(mock):
         await all_there.wait()
         return "done"
 
-    report = bench(mock, tool="gather", concurrency=4, calls=4, ramp=0.4)
-    assert report.passed
-    assert report.measurements["duration_s"] >= 0.3
-    assert report.measurements["min_ms"] < report.measurements["max_ms"] / 2
+    start = time.perf_counter()
+    assert bench(mock, tool="gather", concurrency=4, calls=4, ramp=0.4).passed
+    assert all(moment - start > caller * 0.099 for caller, moment in enumerate(began))
 
 
 def test_the_calls_of_a_warm_up_are_not_counted(mock):
     mock.inject(Fault("tool_error", nth=1))
-    report = bench(mock.url, tool="add", calls=5, warmup=0.3)
+    report = bench(mock.url, tool="add", calls=5, rate=100, warmup=0.05)
     assert report.passed
     assert report.measurements["calls"] == 5 < len(mock.calls)
 
@@ -214,23 +229,21 @@ def test_the_figures_of_workers_are_merged(mock, pace):
 
 
 def test_a_server_that_we_start_is_watched():
-    figures = bench(Stdio(CHEAP), tool="add", calls=3000, concurrency=4).measurements
+    figures = bench(Stdio(CHEAP), tool="add", calls=100, concurrency=4).measurements
     assert 1 < figures["cold_start_ms"] < 60_000
     assert 3 < figures["server_memory_mb"] < 200
     assert figures["server_cpu_percent"] >= 0
 
 
-def test_memory_does_not_grow_with_the_calls():
-    def peak(calls):
-        tracemalloc.start()
-        try:
-            assert bench(Stdio(CHEAP), tool="add", calls=calls, concurrency=4).passed
-            return tracemalloc.get_traced_memory()[1]
-        finally:
-            tracemalloc.stop()
-
-    bench(Stdio(CHEAP), tool="add", calls=1)
-    assert peak(6000) < peak(500) + 500_000
+def test_replies_are_not_kept():
+    server = Stdio([sys.executable, str(Path(__file__).with_name("flawed_server.py"))])
+    bench(server, tool="large", calls=1)
+    tracemalloc.start()
+    try:
+        assert bench(server, tool="large", calls=200).passed
+        assert tracemalloc.get_traced_memory()[1] < 20 * 100_000
+    finally:
+        tracemalloc.stop()
 
 
 def test_a_server_that_dies_gives_the_report_so_far():

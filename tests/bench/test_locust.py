@@ -11,8 +11,9 @@ from mcpjig import Fault
 
 LOCUSTFILE = """
 from locust import task
+from locust.env import Environment
 from locust.exception import StopUser
-from mcpjig import Stdio
+from mcpjig import Stdio, UsageError
 from mcpjig.locust import McpUser
 
 
@@ -27,6 +28,18 @@ class Adder(McpUser):
         assert self.request("tools/list")["tools"]
         self.call_tool("ping")
         raise StopUser
+
+
+class Far(McpUser):
+    abstract, host = True, "https://mcp.example/mcp"
+
+
+try:
+    Far(Environment())  # Making a user opens no connection.
+except UsageError as error:
+    assert "set remote = True" in str(error)
+else:
+    raise AssertionError("A host that is not loopback was accepted.")
 """
 # The master ends the run once every user has made its last call.
 ENDING = """
@@ -103,14 +116,3 @@ def test_a_user_on_stdio_connects_again_after_a_crash(locust, mock):
     process = locust("--headless", "--json", "-u", 1, target=f"Stdio({mock.command!r})")
     found = statistics_of(process)
     assert (found["connect"], found["add"]) == ((2, 0), (5, 1))
-
-
-def test_another_host_is_refused_when_a_user_is_made():
-    program = (
-        "from mcpjig.locust import McpUser; from locust.env import Environment\n"
-        "class Far(McpUser): host = 'https://mcp.example/mcp'\n"
-        "Far(Environment())"
-    )
-    python = Peer("locust", "any.py", "", ()).interpreter
-    made = subprocess.run([python, "-c", program], capture_output=True, text=True, timeout=90)
-    assert "set remote = True" in made.stderr.splitlines()[-1]

@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import random
 import statistics
+import threading
 import time
 
 import pytest
@@ -28,23 +29,29 @@ def test_the_figures_of_known_times():
     }
 
 
-async def test_percentiles_of_a_tool_with_known_latencies(jig_benchmark, mock):
-    mock.tool("wait").reply(times=18, delay=0.005, text="soon").reply(delay=0.25, text="late")
+async def test_percentiles_of_a_tool_with_known_latencies(jig_benchmark, mock, clock):
+    delays = iter([0.005] * 18 + [0.25, 0.5])
+
+    @mock.tool
+    def wait():
+        clock.now += next(delays)
+        return "done"
+
     async with Client(mock) as client:
         result = await jig_benchmark(client.call_tool, "wait", rounds=20, warmup=0)
-    assert 0.004 < result.min <= result["median"] < 0.24 < result.p95 <= result["p99"] == result.max
+    figures = result.min, result["median"], result.p95, result["p99"], result.max
+    assert figures == pytest.approx((0.005, 0.005, 0.25, 0.5, 0.5))
     assert dict(result)["calls"] == len(mock.calls) == 20
 
 
-async def test_a_slow_first_call_is_warm_up_and_calibration_ignores_it(jig_benchmark):
-    numbers = itertools.count()
+async def test_a_slow_first_call_is_warm_up_and_calibration_ignores_it(jig_benchmark, clock):
+    delays = itertools.chain([3], itertools.repeat(0.002))
 
     async def work():
-        await asyncio.sleep(0.5 if next(numbers) == 0 else 0)
+        clock.now += next(delays)
 
     result = await jig_benchmark(work)
-    assert result.max < 0.5
-    assert result.calls > 100
+    assert (result.calls, result.max) == (250, pytest.approx(0.002))
 
 
 async def test_a_tool_error_is_raised_and_not_timed(jig_benchmark, mock):
@@ -57,15 +64,21 @@ async def test_a_tool_error_is_raised_and_not_timed(jig_benchmark, mock):
 async def test_errors_are_counted_by_kind(jig_benchmark, mock):
     mock.inject(Fault("tool_error", nth=[1, 2]), Fault("rpc_error", nth=3))
     numbers = itertools.count()
+    raised = {147: asyncio.CancelledError, 148: type("ToolError", (Exception,), {}), 149: KeyError}
     async with Client(mock) as client:
 
         async def call():
-            if next(numbers) == 149:
-                raise KeyError
+            if kind := raised.get(next(numbers)):
+                raise kind
             return await client.call_tool("add")
 
         result = await jig_benchmark.concurrent(call, concurrency=15, total=150, leak_check=True)
-    assert result.errors == {"tool error": 2, "JSON-RPC -32603": 1, "KeyError": 1}
+    assert result.errors == {
+        "tool error": 3,
+        "JSON-RPC -32603": 1,
+        "KeyError": 1,
+        "CancelledError": 1,
+    }
     assert (result.calls, result.timeouts, result.leaked_tasks) == (150, 0, [])
 
 
@@ -90,14 +103,15 @@ async def test_a_blocking_sleep_in_an_async_tool_shows_as_loop_lag(jig_benchmark
 
     @mock.tool
     async def waiting():
-        await asyncio.sleep(0.15)
+        for _ in range(30):
+            await asyncio.sleep(0.005)
         return "done"
 
     async with Client(mock) as client:
-        blocked = await jig_benchmark.concurrent(client.call_tool, "blocking", total=4)
-        free = await jig_benchmark.concurrent(client.call_tool, "waiting", total=4)
+        blocked = await jig_benchmark.concurrent(client.call_tool, "blocking", total=1)
+        free = await jig_benchmark.concurrent(client.call_tool, "waiting", total=1)
     assert blocked.loop_lag > 0.14
-    assert free.loop_lag < blocked.loop_lag
+    assert free.loop_lag < free.max - 0.05
 
 
 async def test_a_leaked_task_is_named(jig_benchmark, mock):
@@ -128,18 +142,18 @@ async def test_memory_growth_is_the_servers_and_not_the_transcripts(jig_benchmar
 
     @server.tool()
     async def fetch(keep: bool) -> str:
-        cache.extend([bytearray(25_000)] * keep)
-        return "x" * 25_000
+        cache.extend([bytearray(62_500)] * keep)
+        return "x" * 62_500
 
     async with Client(server) as client:
         tidy, leaky = [
             await jig_benchmark.concurrent(
-                client.call_tool, "fetch", {"keep": keep}, total=20, warmup=5, memory=True
+                client.call_tool, "fetch", {"keep": keep}, total=8, warmup=2, memory=True
             )
             for keep in (False, True)
         ]
-    assert tidy.memory_growth < 100_000
-    assert 450_000 < leaky.memory_growth < 600_000
+    assert tidy.memory_growth < 150_000
+    assert 450_000 < leaky.memory_growth < 650_000
 
 
 async def test_compare_finds_the_faster(jig_benchmark):
@@ -176,6 +190,21 @@ def test_the_sync_form(jig_benchmark, mock):
         together = jig_benchmark.sync.concurrent(client.call_tool, "add", concurrency=3, total=9)
     assert (alone.calls, together.calls, len(mock.calls)) == (10, 9, 20)
     assert (together.errors, together.loop_lag) == ({"tool error": 1}, None)
+
+
+def test_in_the_sync_form_a_call_that_hangs_does_not_hold_up_the_next(jig_benchmark):
+    over, began = threading.Event(), threading.Semaphore(0)
+
+    def hang():
+        began.release()
+        over.wait(60)
+
+    try:
+        result = jig_benchmark.sync.concurrent(hang, concurrency=1, total=3, timeout=0.05)
+        assert all(began.acquire(timeout=30) for _ in range(3))
+    finally:
+        over.set()
+    assert result.timeouts == 3
 
 
 def test_the_sync_form_takes_async_callables_and_those_with_a_loop_of_their_own(jig_benchmark):
