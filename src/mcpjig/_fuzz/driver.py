@@ -101,6 +101,11 @@ class Driver:
             await self.session.close()
 
     @property
+    def starts_slowly(self) -> bool:
+        """Whether restarts that are not needed would take too much of the run."""
+        return self.start_seconds > self._plan.duration / 12
+
+    @property
     def is_waiting(self) -> bool:
         return not all(task.done() for task in self.overdue.values())
 

@@ -16,7 +16,7 @@ from mcpjig._rules.rule import Problem
 _REPEATS = 3
 _MOST_OBSERVERS = 8
 # What differs between two answers although nothing has happened: times, durations and random ids.
-_INCIDENTAL = re.compile(
+INCIDENTAL = re.compile(
     r"\d\d:\d\d(?::\d\d(?:\.\d+)?)?|\b1\d{9}(?:\d{3}|\.\d+)?\b|[\d.e-]+ ?(?:[mµun]?s|seconds?)\b"
     r"|(?i:(?:time\w*|_at|elapsed\w*|duration\w*|took|_ms|request\w*|trace\w*)\W{1,5}[\w.-]+)"
     r"|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<![^\W_])(?:[0-9a-f]{6,}|(?=[^\W_]*\d)[^\W_]{8,})\b"
@@ -24,7 +24,7 @@ _INCIDENTAL = re.compile(
 
 
 def _lasting(outcome: Outcome | None) -> str | None:
-    return _INCIDENTAL.sub("", outcome.substance) if outcome and outcome.worked else None
+    return INCIDENTAL.sub("", outcome.substance) if outcome and outcome.worked else None
 
 
 async def examine(episode: Episode, subject: Subject, arguments: Object) -> None:

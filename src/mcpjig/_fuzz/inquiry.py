@@ -94,7 +94,9 @@ class Inquiry:
     async def _shrink(self, bug: Bug) -> None:
         lab, rule = self._lab, bug.fault.rule
         subject, case = lab.subjects[bug.witness.tool], bug.case
-        fails = self._test(bug, lingers=rule is rules.CRASH and not bug.outcomes[-1].was_fatal)
+        is_late = rule is rules.CRASH and not bug.outcomes[-1].was_fatal
+        restarts = 1 if lab.driver.starts_slowly else _MOST_RESTARTS
+        fails = self._test(bug, restarts=restarts, lingers=is_late)
         # What the calls have done stays done, so here one can be dropped only if the rest make
         # their own records, or if a fresh server will have the last word.
         is_checked = lab.driver.can_reset or case[-1].links or bug.is_fatal
@@ -115,7 +117,7 @@ class Inquiry:
         self,
         bug: Bug,
         *,
-        restarts: int = _MOST_RESTARTS,
+        restarts: int,
         afresh: bool = False,
         lingers: bool = False,
     ) -> Test:

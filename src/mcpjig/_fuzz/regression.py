@@ -10,6 +10,7 @@ from typing import Any
 
 from mcpjig._fuzz import rules
 from mcpjig._fuzz.bugs import Bug
+from mcpjig._fuzz.idempotence import INCIDENTAL
 from mcpjig._fuzz.plan import Plan
 from mcpjig._fuzz.reproduction import TOKEN_VARIABLE, masked
 from mcpjig._fuzz.steps import WORD, Outcome, Source
@@ -153,6 +154,12 @@ def _check(bug: Bug, names: dict[Outcome, str], redactor: Redactor) -> list[str]
         return ["assert client.ping()"]  # The client has raised by now, unless all is well.
     if rule in (rules.INVALID_ACCEPTED, rules.ARGUMENT_IGNORED):
         return ["assert result.is_error"]
+    if rule is rules.NOT_IDEMPOTENT and INCIDENTAL.search(last.text):
+        before = names[bug.contrast[-1]]
+        return [
+            f"times_and_ids = re.compile({INCIDENTAL.pattern!r})",
+            f"assert times_and_ids.sub('', result.text) == times_and_ids.sub('', {before}.text)",
+        ]
     if bug.contrast:
         return [f"assert result.is_error or result.text == {names[bug.contrast[-1]]}.text"]
     if rule is rules.GARBAGE_RESULT:

@@ -33,8 +33,9 @@ async def work_on_sequences(lab: Lab) -> AsyncGenerator[None]:
     lab.clock.weights[SEQUENCES] = max(len(subjects) / 2, 1) if is_stateful else 0.5
 
     async def start_afresh() -> None:
-        if is_stateful and lab.driver.can_reset and not lab.driver.is_waiting:
-            await lab.driver.restart()
+        driver = lab.driver
+        if is_stateful and driver.can_reset and not (driver.is_waiting or driver.starts_slowly):
+            await driver.restart()
 
     for subject in subjects:
         if subject.is_idempotent and subject.proof:
