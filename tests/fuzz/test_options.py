@@ -27,7 +27,7 @@ def test_nothing_is_called_unless_it_is_allowed(tmp_path):
     env = {"BARE_LOG": str(log := tmp_path / "calls")}
     report = bare((), env=env)
     assert (report.outcome, log.exists()) == ("inconclusive", False)
-    assert "--allow" in report.summary["Not covered"]
+    assert "--allow" in report.summary["Withheld"]
 
     bare((), env=env, allow_read_only=True, arguments={"die": {"n": 1}})
     assert {name for name, _ in logged(log)} == {"add", "get_level", "list_files"}

@@ -30,11 +30,12 @@ def report_of(campaign: Campaign, fail_on: Level) -> Report:
     findings = sorted(_merged(each), key=lambda it: LEVELS.index(it.level))
     failed = {it.subject for it in each if at_least(it.level, fail_on)}
     subjects = sorted(lab.subjects.values(), key=lambda it: it.name)
+    calls = sum(it.calls.total() for it in subjects)
     return replace(
         report,
         cases=tuple(_cases(campaign, lab, failed)),
         findings=tuple(sources.located(findings, plan.target)),
-        measurements={"seed": plan.seed, "calls": sum(it.calls.total() for it in subjects)},
+        measurements={"seed": plan.seed, "calls": calls} if calls else {},
         summary=_summary(campaign, lab),
         tables=(_coverage(subjects),) if subjects else (),
     )
@@ -98,7 +99,7 @@ def _untested(subject: Subject) -> str:
 def _cases(campaign: Campaign, lab: Lab, failed: set[str]) -> list[Case]:
     reasons = {name: _untested(subject) for name, subject in sorted(lab.subjects.items())}
     reasons |= dict.fromkeys(campaign.unusable, _NO_ARGUMENTS)
-    reasons |= dict.fromkeys(_withheld(campaign, lab), f"The tool was not allowed. {HOW_TO_ALLOW}")
+    reasons |= dict.fromkeys(_withheld(campaign, lab), "The tool was not allowed.")
     cases = [
         Case(name=f"tool:{name}", status="failed")
         if f"tool:{name}" in failed
@@ -114,22 +115,24 @@ def _cases(campaign: Campaign, lab: Lab, failed: set[str]) -> list[Case]:
 
 def _summary(campaign: Campaign, lab: Lab) -> dict[str, str]:
     plan, session = campaign.plan, lab.driver.session
-    label = server_label(lab.driver.greeting)
+    label, withheld = server_label(lab.driver.greeting), _withheld(campaign, lab)
     calls = sum(subject.calls.total() for subject in lab.subjects.values())
     restarts = f", {counted(lab.driver.starts - 1, 'restart')}" * (lab.driver.starts > 1)
     rows = {
         "Server": f"{label}, over {session.recorder.transport}, in {lab.driver.revision.name}",
         "Fuzzed": f"{counted(len(lab.subjects), 'tool')}: {counted(calls, 'call')} in "
         f"{campaign.seconds:.1f} s{restarts}. --seed {plan.seed} makes the same calls again.",
+        "Withheld": f"{listed(map(excerpt, withheld), 4)}. {HOW_TO_ALLOW}" if withheld else "",
         "Not covered": "\n".join(_gaps(campaign, lab)),
     }
+    if not calls:
+        del rows["Fuzzed"]
     return {name: lab.driver.redactor.text(text) for name, text in rows.items() if text}
 
 
 def _gaps(campaign: Campaign, lab: Lab) -> list[str]:
     plan, names = campaign.plan, [str(tool.get("name")) for tool in campaign.tools]
-    gaps: dict[str, list[str]] = {f"Not allowed. {HOW_TO_ALLOW}": _withheld(campaign, lab)}
-    gaps[_NO_ARGUMENTS] = campaign.unusable
+    gaps = {_NO_ARGUMENTS: campaign.unusable}
     for subject in lab.subjects.values():
         for gap in _gaps_of(subject):
             gaps.setdefault(gap, []).append(subject.name)
