@@ -1,5 +1,7 @@
 import contextlib
 import json
+import os
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -9,14 +11,33 @@ import pytest
 from mcpjig import Http, MockServer, OAuth, SyncClient, TransportError, UsageError
 
 SAMPLE = Path(__file__).with_name("format-1.json").read_text(encoding="utf-8")
-WORKER = """
-import sys
+CAN_FORK = hasattr(os, "fork")
+# Forking after the imports makes eight processes for the price of one.
+WORKERS = """
+import os, socket, sys
+import filelock, mcpjig._auth.signer, mcpjig._auth.tokens, mcpjig._transport.streamable
 from mcpjig import Http, OAuth, SyncClient
 
+for _ in range(3 * hasattr(os, "fork")):
+    os.fork()
+orders = socket.create_connection(("127.0.0.1", int(sys.argv[2]))).makefile("rw")
 with SyncClient(Http(sys.argv[1], auth=OAuth(flow="stored", profile="test"))) as client:
-    print("ready", flush=True)
-    for _ in sys.stdin:
-        print(client.call_tool("look").text, flush=True)
+    print("ready", file=orders, flush=True)
+    for _ in orders:
+        print(client.call_tool("look").text, file=orders, flush=True)
+os._exit(0)
+"""
+# It gets as far as a written draft, with the lock held, and stays there.
+STUCK_WRITER = """
+import asyncio, os, sys
+from mcpjig._auth.store import Profile
+
+async def write(profile):
+    async with profile.locked():
+        profile.write(profile.read())
+
+os.fsync = lambda _: (print("writing", flush=True), sys.stdin.read())
+asyncio.run(write(Profile("test")))
 """
 
 
@@ -35,18 +56,47 @@ def put(store, text, mode=0o600):
 def test_eight_processes_share_one_rotating_refresh_token(issuer, mock):
     """The issuer ends the whole sign-in if a refresh token is ever used twice."""
     connect(mock.url, flow="headless")
-    command, rounds = [sys.executable, "-c", WORKER, mock.url], 10
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
-    with contextlib.ExitStack() as stack:
-        workers = [stack.enter_context(subprocess.Popen(command, **pipes)) for _ in range(8)]
-        assert [worker.stdout.readline() for worker in workers] == ["ready\n"] * 8
+    rounds, workers = 10, []
+    with contextlib.ExitStack() as stack, socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.settimeout(120)
+        command = [sys.executable, "-c", WORKERS, mock.url, str(listener.getsockname()[1])]
+        for _ in range(1 if CAN_FORK else 8):
+            stack.enter_context(subprocess.Popen(command))
+        for _ in range(8):
+            with listener.accept()[0] as connection:
+                connection.settimeout(120)
+                workers.append(stack.enter_context(connection.makefile("rw")))
+        assert [worker.readline() for worker in workers] == ["ready\n"] * 8
         for _ in range(rounds):
             issuer.revoke()
             for worker in workers:
-                worker.stdin.write("go\n")
-            assert [worker.stdout.readline() for worker in workers] == ["Two notes.\n"] * 8
+                print("go", file=worker, flush=True)
+            assert [worker.readline() for worker in workers] == ["Two notes.\n"] * 8
     assert [it.grant_type for it in issuer.issued[1:]] == ["refresh_token"] * rounds
     assert issuer.refusals == []
+
+
+def test_a_writer_that_is_killed_leaves_no_lock_and_no_copy_of_the_tokens(issuer, mock, store):
+    connect(mock.url, flow="headless")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", STUCK_WRITER], **pipes) as writer:
+        assert writer.stdout.readline() == "writing\n"
+        writer.kill()
+    issuer.revoke()
+    connect(mock.url)
+    assert issuer.issued[-1].grant_type == "refresh_token"
+    assert {path.name for path in store.iterdir()} <= {"test.json", "test.lock"}
+
+
+def test_a_refresh_token_is_not_spent_while_the_store_cannot_be_written(issuer, mock, store):
+    connect(mock.url, flow="headless")
+    issuer.revoke()
+    (obstacle := store / ".test.json.tmp").mkdir()
+    with pytest.raises(TransportError, match="Cannot write"):
+        connect(mock.url)
+    obstacle.rmdir()
+    connect(mock.url)
+    assert (len(issuer.issued), issuer.refusals) == (2, [])
 
 
 def test_a_stored_token_is_sent_at_once(mock):

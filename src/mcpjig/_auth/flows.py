@@ -4,7 +4,6 @@ https://modelcontextprotocol.io/specification/2026-07-28/basic/authorization
 """
 
 import secrets
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from authlib.oauth2.rfc6749.parameters import prepare_grant_uri
@@ -28,14 +27,14 @@ class SignIn:
     auth: OAuth
     authority: Authority
     scopes: tuple[str, ...]
-    learn: Callable[[Iterable[str]], object]
-    """Told each secret as it is obtained."""
+    learn: tokens.Learn
 
     async def run(self) -> Grant:
         if self.auth.flow != "client-credentials":
             return await self._by_code()
         client = await identify(self.web, self.auth, self.authority, self.scopes)
-        return await tokens.renew(self.web, self._empty_grant(client, "client_credentials"))
+        grant = self._empty_grant(client, "client_credentials")
+        return await tokens.renew(self.web, self.learn, grant)
 
     async def _by_code(self) -> Grant:
         authority, scopes = self.authority, self.scopes
@@ -73,6 +72,7 @@ class SignIn:
         self.learn([code])
         return await tokens.request(
             self.web,
+            self.learn,
             grant,
             "authorization_code",
             code=code,

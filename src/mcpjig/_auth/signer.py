@@ -160,6 +160,8 @@ class Signer:
             if not latest.is_renewable:
                 self.grant = latest
                 return False
+            # A store that cannot be written must fail before the refresh token is spent.
+            self._keep(latest)
             # To hang up now would lose the only refresh token that still works.
             return await _to_the_end(asyncio.ensure_future(self._spend(latest)))
 
@@ -169,7 +171,7 @@ class Signer:
         if self._auth.client_secret:
             grant = replace(grant, client=replace(grant.client, secret=self._auth.client_secret))
         try:
-            self._keep(renewed := await tokens.renew(self.web, grant))
+            self._keep(renewed := await tokens.renew(self.web, self._learn, grant))
         except SignInError as error:
             if error.code not in _SPENT or not grant.refresh_token:
                 raise

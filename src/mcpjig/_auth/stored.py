@@ -3,8 +3,8 @@
 import json
 import os
 import sys
-import tempfile
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -35,18 +35,24 @@ def load(path: Path) -> list[Grant]:
 
 
 def save(path: Path, grants: list[Grant]) -> None:
-    """The file is private from its first byte, and on disk before it replaces the old one."""
+    """The file is private from its first byte, and on disk before it replaces the old one.
+
+    The caller holds the lock, so the draft has a fixed name, and one that a killed process left,
+    with its tokens, goes at the next write.
+    """
     document = {"format": FORMAT, "grants": [asdict(grant) for grant in grants]}
+    real = path.resolve()
+    draft = real.with_name(f".{real.name}.tmp")
     try:
-        handle, temporary = tempfile.mkstemp(".tmp", ".mcpjig-", path.resolve().parent)
+        draft.unlink(missing_ok=True)
         try:
-            with os.fdopen(handle, "wb") as file:
+            with open(draft, "xb", opener=partial(os.open, mode=0o600)) as file:
                 file.write(f"{json.dumps(document, indent=2)}\n".encode())
                 file.flush()
-                os.fsync(handle)
-            Path(temporary).replace(path.resolve())
+                os.fsync(file.fileno())
+            draft.replace(real)
         finally:
-            Path(temporary).unlink(missing_ok=True)
+            draft.unlink(missing_ok=True)
     except OSError as error:
         raise UsageError(
             f"Cannot write {path}: {error.strerror}. {FOLDER_VARIABLE} names another folder."

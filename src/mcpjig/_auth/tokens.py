@@ -2,8 +2,10 @@
 
 import re
 import time
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
+from urllib.parse import parse_qs
 
 from authlib.oauth2.auth import ClientAuth
 from authlib.oauth2.rfc6749.parameters import prepare_token_request
@@ -26,17 +28,26 @@ _PRESENTED = {
 }
 
 
-async def renew(web: Web, grant: Grant) -> Grant:
+# Is told each secret before it is used.
+Learn = Callable[[Iterable[str]], object]
+
+
+async def renew(web: Web, learn: Learn, grant: Grant) -> Grant:
     if grant.grant_type == "client_credentials":
-        return await request(web, grant, "client_credentials", scope=" ".join(grant.scopes))
-    return await request(web, grant, "refresh_token", refresh_token=grant.refresh_token)
+        return await request(web, learn, grant, "client_credentials", scope=" ".join(grant.scopes))
+    return await request(web, learn, grant, "refresh_token", refresh_token=grant.refresh_token)
 
 
-async def request(web: Web, grant: Grant, grant_type: str, **parameters: str) -> Grant:
+async def request(
+    web: Web, learn: Learn, grant: Grant, grant_type: str, **parameters: str
+) -> Grant:
     """The grant, with new tokens."""
     form = prepare_token_request(grant_type, resource=grant.resource, **parameters)
     plain = {"Content-Type": "application/x-www-form-urlencoded"}
     url, headers, form = _proof(grant).prepare("POST", grant.token_endpoint, plain, form)
+    # These prove who the client is as well as its secret does, and an error may repeat them.
+    basic = headers.get("Authorization", "").removeprefix("Basic ")
+    learn([basic, *parse_qs(form).get("client_assertion", ())])
     asked_at = time.time()
     page = await web.post(url, headers, form)
     answer = page.json
