@@ -1,12 +1,12 @@
-import os
-import subprocess
-import sys
+import signal
 
 import pytest
 from aiohttp import web
+from click.testing import CliRunner
 
 from auth.scripted import Scripted
 from mcpjig import MockAuthServer, MockServer
+from mcpjig._cli.main import main
 from mcpjig._mock.authorization import mint
 
 
@@ -52,17 +52,15 @@ async def scripted():
 
 
 @pytest.fixture
-def mcpjig(tmp_path):
+def mcpjig(tmp_path, monkeypatch):
+    """Runs the command line in this process, in an empty repository."""
+    monkeypatch.chdir(tmp_path)
     (tmp_path / ".git").mkdir()
 
     def run(*words, **variables):
-        return subprocess.run(
-            [sys.executable, "-m", "mcpjig", *map(str, words)],
-            capture_output=True,
-            encoding="utf-8",
-            cwd=tmp_path,
-            env=os.environ | {"COLUMNS": "300"} | variables,
-            timeout=120,
-        )
+        runner = CliRunner(env={"COLUMNS": "300"} | variables, catch_exceptions=False)
+        return runner.invoke(main, list(map(str, words)))
 
-    return run
+    on_terminate = signal.getsignal(signal.SIGTERM)
+    yield run
+    signal.signal(signal.SIGTERM, on_terminate)

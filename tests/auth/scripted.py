@@ -49,8 +49,10 @@ class Scripted:
             challenge = {"WWW-Authenticate": "Bearer"}
             return web.Response(status=401, text=f"Bad: {given}", headers=challenge)
         result = DISCOVERY | {"instructions": f"You sent {given.split()[1]}"}
-        request_id = (await request.json())["id"]
-        return web.json_response({"jsonrpc": "2.0", "id": request_id, "result": result})
+        asked = await request.json()
+        unknown = {"error": {"code": -32601, "message": "Method not found"}}
+        answer = unknown if asked["method"] == "initialize" else {"result": result}
+        return web.json_response({"jsonrpc": "2.0", "id": asked["id"], **answer})
 
     async def resource_metadata(self, _):
         usual = {"resource": f"{self.origin}/mcp", "authorization_servers": [self.origin]}

@@ -1,18 +1,20 @@
+import asyncio
 import json
 import subprocess
 import sys
 
 import pytest
+from aiohttp import web
 
 from auth.test_sign_in import visit
-from mcpjig import Cassette, Http, MockServer, OAuth, SyncClient
+from mcpjig import Cassette, Http, MockServer, OAuth, Snapshot, SyncClient, TransportError
 
 LOOK = ("call", "--tool", "look")
 
 
 def test_login_serves_the_other_verbs_until_it_is_forgotten(mcpjig, issuer, mock, store, tmp_path):
     before = mcpjig("check", mock.url)
-    assert (before.returncode, issuer.issued) == (3, [])
+    assert (before.exit_code, issuer.issued) == (3, [])
     assert f"mcpjig login {mock.url}" in before.stdout
 
     command = [sys.executable, "-m", "mcpjig", "login", "--no-open", mock.url]
@@ -27,14 +29,14 @@ def test_login_serves_the_other_verbs_until_it_is_forgotten(mcpjig, issuer, mock
     issuer.revoke()
     reports = [f"--report={kind}=report.{kind}" for kind in ("json", "html")]
     after = mcpjig("check", "--verbose", *reports, mock.url)
-    assert after.returncode == 0, after.stdout
+    assert after.exit_code == 0, after.stdout
     listing = mcpjig("login", "--list").stdout
     assert listing == f"default  {mock.url}  from {issuer.issuer}  scopes: read\n"
     (grant,) = json.loads((store / "default.json").read_text())["grants"]
     shown = after.stdout + "".join(it.read_text("utf-8") for it in tmp_path.glob("report.*"))
     assert "eyJ" not in shown and grant["refresh_token"] not in shown
 
-    assert mcpjig(*LOOK, mock.url, MCPJIG_PROFILE="other").returncode == 3
+    assert mcpjig(*LOOK, mock.url, MCPJIG_PROFILE="other").exit_code == 3
     assert mcpjig("login", "--forget", mock.url).stdout.startswith("Removed")
     assert json.loads((store / "default.json").read_text())["grants"] == []
 
@@ -51,7 +53,7 @@ def test_client_credentials_in_the_config(mcpjig, issuer, mock, store, tmp_path)
     ]
     assert not store.exists()
     wrong = mcpjig(*LOOK, SECRET="wrong-secret")
-    assert wrong.returncode == 3
+    assert wrong.exit_code == 3
     assert "invalid_client" in wrong.stderr and "wrong-secret" not in wrong.stderr
     assert mcpjig(*LOOK, "--token-env", "T", T=issuer.token(mock.url)).stdout == "Two notes.\n"
 
@@ -60,7 +62,7 @@ def test_wrong_tokens_come_from_variables(mcpjig):
     with MockServer(token="not-really-expired") as mock:
         flags = ["--select", "auth", "--wrong-token-env", "expired=OLD", mock.url]
         done = mcpjig("check", *flags, OLD="not-really-expired")
-    assert done.returncode == 1
+    assert done.exit_code == 1
     assert "auth/expired-token-accepted" in done.stdout
     assert "not-really-expired" not in done.stdout
 
@@ -76,7 +78,7 @@ def test_wrong_tokens_come_from_variables(mcpjig):
 )
 def test_bad_usage(mcpjig, mock, words, says):
     done = mcpjig(*words, *[mock.url] * (words[0] == "list"))
-    assert (done.returncode, says in done.stderr) == (2, True), done.stderr
+    assert (done.exit_code, says in done.stderr) == (2, True), done.stderr
 
 
 def test_a_cassette_holds_no_token(issuer, mock, tmp_path):
@@ -92,6 +94,24 @@ def test_a_cassette_holds_no_token(issuer, mock, tmp_path):
         assert "Hello eyJ" in client.call_tool("echo").text
     assert "Hello" in path.read_text("utf-8")
     assert "eyJ" not in path.read_text("utf-8")
+
+
+async def test_a_snapshot_holds_no_token(scripted, tmp_path):
+    target = Http(f"{scripted.origin}/mcp", auth=OAuth())
+    snapshot = await asyncio.to_thread(Snapshot.take, target)
+    snapshot.save(path := tmp_path / "snapshot.json")
+    assert json.loads(path.read_text("utf-8"))["instructions"] == "You sent [redacted]"
+
+
+async def test_an_error_does_not_repeat_the_proof_of_a_secret(scripted):
+    async def refuse(request):
+        said = {"error": "invalid_client", "error_description": request.headers["Authorization"]}
+        return web.json_response(said, status=401)
+
+    scripted.routes["/token"] = refuse
+    client = scripted.connect(flow="client-credentials", client_id="ci", client_secret="ci-secret")
+    with pytest.raises(TransportError, match=r"invalid_client, Basic \[redacted\]"):
+        await client.__aenter__()
 
 
 def test_a_verb_and_a_client_load_no_oauth_library(mock):

@@ -70,7 +70,7 @@ class _Survey:
             revision = session.revision
             age = revisions.ALL.index
             if all(r.stateless or age(r) < age(revision) for r in self._served):
-                self._surfaces[revision] = await _surface(session, self._secrets)
+                self._surfaces[revision] = await _surface(session)
             self._served.append(revision)
             if session.recorder.transport == "sse":
                 self._unasked = tuple(each.name for each in revisions.STATELESS)
@@ -86,15 +86,16 @@ class _Survey:
         return content | ({stored.STATELESS: differences} if differences else {})
 
 
-async def _surface(session: Session, secrets: list[str]) -> Object:
-    redactor = Redactor()
-    # With POSTGRES_PASSWORD=postgres, that word in a definition is still only a word.
-    redactor.learn(secret for secret in secrets if not re.fullmatch("[a-z]{,10}", secret))
+async def _surface(session: Session) -> Object:
     members = {
         "capabilities": session.capabilities,
         "instructions": dig(session.greeting.result, "instructions"),
         **{kind.key: items for kind, items in (await inventory(session)).items()},
     }
+    # Only now are they all known, since any request may have got a new token.
+    secrets, redactor = session.recorder.redactor.secrets, Redactor()
+    # With POSTGRES_PASSWORD=postgres, that word in a definition is still only a word.
+    redactor.learn(secret for secret in secrets if not re.fullmatch("[a-z]{,10}", secret))
     try:
         return stored.surface(stored.redacted(members, redactor))
     except UsageError as error:
