@@ -1,5 +1,6 @@
 """The mock authorization server and a protected mock, as an agent's own code meets them."""
 
+import time
 from urllib.parse import parse_qsl, urlsplit
 
 import aiohttp
@@ -94,6 +95,16 @@ async def test_each_slip_of_an_agent_is_refused_and_noted(issuer, agent):
         code = (await agent.authorize())["code"]
         assert (await agent.redeem(code, **changes))["error"] == error, changes
     assert (len(issuer.refusals), issuer.issued) == (len(at_authorize + at_token), [])
+
+
+async def test_a_flawed_copy_outlasts_a_token_that_is_about_to_expire(issuer, agent):
+    expiry = int(time.time()) + 200
+    form = {"token": issuer.token(SERVER, claims={"exp": expiry})}
+    async with agent.http.post(f"{issuer.issuer}/flawed-copies", data=form) as response:
+        copies = await response.json()
+    key = RSAKey.import_key(issuer.public_key)
+    lasting = {flaw for flaw, it in copies.items() if jwt.decode(it, key).claims["exp"] > expiry}
+    assert lasting == {"narrow", "wrong-audience"}
 
 
 async def test_a_page_on_another_site_gets_nothing(issuer, agent):

@@ -1,11 +1,40 @@
 """Each auth rule, against the servers that trip it and those that must not."""
 
+import contextlib
+import importlib
+import threading
+from http.server import ThreadingHTTPServer
+
 import cases
 import harness
 import pytest
+from reference import Server
 
 import mcpjig
 from mcpjig._transport.credentials import Fetcher
+
+
+class Listener(ThreadingHTTPServer):
+    request_queue_size = 128
+
+
+@contextlib.contextmanager
+def served_on_a_thread(name, _transport):
+    module, _, part = name.rpartition(".")
+    handler = getattr(importlib.import_module(module), part)
+    handler.mcp, handler.sessions = Server(), {}
+    with Listener(("127.0.0.1", 0), handler) as listener:
+        threading.Thread(target=listener.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield mcpjig.Http(f"http://127.0.0.1:{listener.server_port}/mcp")
+        finally:
+            listener.shutdown()
+
+
+@pytest.fixture(autouse=True)
+def _no_processes(monkeypatch):
+    """None of these servers exits or hangs, and a process costs more than its check."""
+    monkeypatch.setattr(harness, "served", served_on_a_thread)
 
 
 @pytest.mark.parametrize("case", cases.load("auth_cases"), ids=str)
@@ -18,6 +47,13 @@ def test_a_wrong_password_in_the_url_is_inconclusive():
         report = mcpjig.check(mock.url.replace("//", "//me:hunter2@"))
     assert (report.outcome, report.failures) == ("inconclusive", [])
     assert "hunter2" not in repr([report.cases, report.findings])
+
+
+def test_a_server_without_oauth_is_not_said_to_take_a_sign_in():
+    with harness.served("auth_cases.ApiKey", "http") as target:
+        report = mcpjig.check(target, select="auth/token-checked-once")
+    (case,) = (it for it in report.cases if it.rule)
+    assert "Give --token-env or --header" in case.reason
 
 
 def test_another_host_is_left_alone_without_a_sign_in(monkeypatch):

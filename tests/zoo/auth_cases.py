@@ -8,7 +8,7 @@ import cases
 from reference import Http, RpcError
 
 WRONG = {flaw: f"is-{flaw}" for flaw in ("expired", "wrong-audience", "narrow")}
-SOUND = "eyJhbGciOiJub25lIn0.eyJzdWIiOiJtZSJ9.c2lnbmF0dXJl"
+SOUND = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJtZSJ9.c2lnbmF0dXJl"
 RESOURCE = "/.well-known/oauth-protected-resource/mcp"
 ISSUER = "/.well-known/oauth-authorization-server"
 
@@ -93,14 +93,34 @@ class UnverifiedSignature(Guarded):
         return self.token.split(".")[:2] == SOUND.split(".")[:2]
 
 
-@legal("auth/invalid-token-accepted", "auth/token-checked-once")
-@defect("auth/no-metadata", "note")
+@defect("auth/invalid-token-accepted", "error", says='"alg": "none"')
+class TakesUnsigned(Guarded):
+    takes = (SOUND, "eyJhbGciOiJub25lIn0.eyJzdWIiOiJtZSJ9.")
+
+
+@legal("auth/invalid-token-accepted", "auth/token-checked-once", "auth/refusal-not-401")
+@cases.defect("auth/no-metadata", "note", token="api-key")
+@defect("auth/no-metadata", "warning")
 class ApiKey(Guarded):
+    takes = (SOUND, "api-key")
+
     def documents(self):
         return {}
 
     def challenge(self):
         return "Bearer"
+
+
+@cases.defect("auth/no-metadata", "note", token="api-key")
+@cases.defect("auth/bad-challenge", "warning", says="no Bearer")
+class ApiKeyWithoutChallenge(ApiKey):
+    def challenge(self):
+        return None
+
+
+@defect("auth/refusal-not-401", "warning", says="no token: HTTP 403")
+class ApiKeyForbidsStrangers(ApiKeyWithoutChallenge):
+    statuses = {"": 403}
 
 
 @defect("auth/invalid-token-accepted", "warning")
@@ -175,6 +195,11 @@ class CrashesOnExpired(Guarded):
 @defect("auth/refusal-not-401", "warning")
 class ForbidsOtherAudiences(Guarded):
     statuses = {"is-wrong-audience": 403}
+
+
+@defect("auth/refusal-not-401", "warning", says="made-up token: HTTP 400")
+class MalformedIsBadRequest(Guarded):
+    statuses = {"mcpjig-made-up-token": 400}
 
 
 @defect("auth/scope-refusal-not-403", "warning")

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from mcpjig._check.authorization.knocks import Knock
 
 PAGE = "basic/authorization"
-MADE_UP, MISSIGNED = "made-up", "wrongly signed"
+MADE_UP, MISSIGNED, UNSIGNED = "made-up", "wrongly signed", "unsigned"
 GATEWAY = (429, 502, 503, 504)
 
 # A document, or why it was not asked for or did not come.
@@ -31,8 +31,9 @@ class Evidence:
     url: str
     revision: Revision
     revision_is_known: bool
-    sign_in_advice: str
-    """Empty if we got in."""
+    login_command: str
+    our_scheme: str
+    """That of the Authorization header with which we got in, in lower case. Empty without one."""
     stranger: Knock
     """Without a token."""
     refused: Knock | None
@@ -63,6 +64,19 @@ class Evidence:
         return bool(self.metadata or self.challenge.resource_metadata or found_in(self.at_origin))
 
     @property
+    def takes_bearer_tokens(self) -> bool:
+        return self.claims_oauth or self.challenge.is_bearer or self.our_scheme == "bearer"
+
+    @property
+    def sign_in_advice(self) -> str:
+        """Empty if we got in."""
+        if self.our_scheme:
+            return ""
+        if self.claims_oauth:
+            return f"It takes a sign-in: {self.login_command}, or --token-env."
+        return "It takes credentials, and has no OAuth metadata. Give --token-env or --header."
+
+    @property
     def is_open(self) -> bool:
         """Whether it looked at no token. One that serves strangers may still refuse a bad token."""
         made_up = self.wrong.get(MADE_UP)
@@ -76,13 +90,16 @@ class Evidence:
             return []
         return [flaw for flaw in FLAWS if flaw not in self.wrong]
 
-    def need_oauth(self) -> Knock:
-        """The refusal of a server that claims OAuth."""
+    def need_refusal(self) -> Knock:
         if self.refused is None:
             raise Skip("It refused nothing for want of a token.")
-        if not self.claims_oauth:
-            raise Skip("It does not claim to use OAuth.")
         return decisive(self.refused)
+
+    def need_oauth(self) -> Knock:
+        """The refusal of a server that claims OAuth."""
+        if self.refused and not self.claims_oauth:
+            raise Skip("It does not claim to use OAuth.")
+        return self.need_refusal()
 
     def need_metadata(self) -> Object:
         if not self.metadata:

@@ -53,12 +53,12 @@ class Gatherer:
             if (reply := refusal_in(session)) and reply.status == 401
         ]
         url = addresses.canonical(target.url)
-        command = login_command(url, target.auth.profile if target.auth else None)
         evidence = Evidence(
             url=url,
             revision=knocker.wanted[-1],
             revision_is_known=bool(earlier or self._plan.required),
-            sign_in_advice="" if ours else f"It takes a sign-in: {command}, or --token-env.",
+            login_command=login_command(url, target.auth.profile if target.auth else None),
+            our_scheme=(ours or "").strip().partition(" ")[0].lower(),
             stranger=stranger,
             refused=next(iter(seen), None) if stranger.was_served else stranger,
         )

@@ -6,6 +6,7 @@ from mcpjig._auth import addresses, challenge
 from mcpjig._auth.metadata import Search, strings_at
 from mcpjig._check.authorization.evidence import (
     GATEWAY,
+    MISSIGNED,
     PAGE,
     Evidence,
     Seen,
@@ -44,18 +45,21 @@ def _said(seen: Evidence) -> str:
     revisions=_POINTING,
     spec=f"{_DISCOVERY}#protected-resource-metadata-discovery-requirements",
     fix='Send WWW-Authenticate: Bearer resource_metadata="URL" with each 401, where URL is the '
-    "absolute address of the resource metadata.",
+    "absolute address of the resource metadata. Without OAuth, the scheme alone will do.",
 )
 def bad_challenge(seen: Evidence) -> Seen:
     """A 401 has no Bearer challenge, or one that does not lead to the resource metadata.
 
     From 2025-11-25 on, metadata at the well-known address needs no pointer. A missing challenge
-    is then a warning, since HTTP demands one.
+    is then a warning, since HTTP demands one. That holds for a server with API keys too, though
+    its challenge may have any scheme.
     """
-    knock, said = seen.need_oauth(), seen.challenge
+    knock, said = seen.need_refusal(), seen.challenge
     pointer = said.resource_metadata
     if knock.reply.status != 401:
         raise Skip("It does not refuse with HTTP 401.")
+    if not seen.takes_bearer_tokens and challenge.text_of(knock.reply.headers):
+        raise Skip("It does not ask for a bearer token.")
     needs_pointer = seen.revision is R2025_06_18 and bool(seen.metadata)
     level: Level | None = None
     if not said.is_bearer:
@@ -70,7 +74,7 @@ def bad_challenge(seen: Evidence) -> Seen:
         message = "The challenge does not point to the resource metadata."
     else:
         return
-    expected = 'Bearer resource_metadata="https://..."'
+    expected = 'Bearer resource_metadata="https://..."' if seen.claims_oauth else "Bearer"
     yield wrong(knock.reply, message, expected=expected, got=_said(seen), level=level), knock
 
 
@@ -86,19 +90,22 @@ def no_metadata(seen: Evidence) -> Seen:
     """A protected server has no resource metadata, so a host cannot find where to sign in.
 
     That is an error on a server with the authorization server metadata of 2025-03-26, or a
-    warning while it is not known which revision it speaks. It is a note on any other server that
-    asks for a bearer token, which may be an API key.
+    warning while it is not known which revision it speaks. It is a warning too on one that takes a
+    JWT or asks for scopes, and a note on any other that takes a bearer token, which may be an API
+    key.
     """
     if seen.metadata:
         return
     if seen.challenge.resource_metadata:
         raise Skip("Its challenge points to metadata that could not be read.")
-    if not (seen.challenge.is_bearer or (seen.refused and seen.claims_oauth)):
+    if not (seen.refused and seen.takes_bearer_tokens):
         raise Skip("It does not ask for a bearer token.")
-    level: Level = "error" if seen.revision_is_known else "warning"
+    level: Level = "note"
+    if seen.claims_oauth or seen.challenge.scopes or MISSIGNED in seen.wrong:
+        level = "error" if seen.claims_oauth and seen.revision_is_known else "warning"
     message = "The server wants a token, but has no resource metadata that says where to get one."
     got = str(_searched(seen.well_known))
-    yield Problem(message, got=got, level=level if seen.claims_oauth else "note"), None
+    yield Problem(message, got=got, level=level), None
 
 
 @auth_rule(

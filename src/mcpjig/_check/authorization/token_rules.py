@@ -9,6 +9,7 @@ from mcpjig._check.authorization.evidence import (
     MADE_UP,
     MISSIGNED,
     PAGE,
+    UNSIGNED,
     Evidence,
     Seen,
     auth_rule,
@@ -23,6 +24,12 @@ if TYPE_CHECKING:
     from mcpjig._check.authorization.knocks import Knock
 
 _HANDLING = f"{PAGE}#token-handling"
+# No client sends these tokens, and the specification can be read to allow these statuses.
+_DEFENSIBLE = {"wrong-audience token": 403, f"{MADE_UP} token": 400, f"{UNSIGNED} token": 400}
+_PLAIN_ERRORS = (
+    "The TypeScript SDK's requireBearerAuth answers 500 unless the verifier throws "
+    "InvalidTokenError."
+)
 
 
 def _if_served(knock: Knock, message: str, level: Level | None = None) -> Seen:
@@ -56,16 +63,20 @@ def nothing_refused(seen: Evidence) -> Seen:
     "asking the issuer.",
 )
 def invalid_token_accepted(seen: Evidence) -> Seen:
-    """A made-up token, or one with a wrong signature, is served where no token is refused.
+    """A made-up token, or one with a wrong signature or none, is served though strangers are not.
 
     Anybody can then get in. A made-up token is a warning on a server that does not claim OAuth,
     since it may check an API key only when a tool uses it.
     """
     level: Level | None = None if seen.claims_oauth else "warning"
     yield from _if_served(seen.need_wrong(MADE_UP), "The server takes a made-up token.", level)
-    if MISSIGNED in seen.wrong and not seen.wrong[MADE_UP].was_served:
-        message = "The server takes a token whose signature is wrong."
-        yield from _if_served(seen.need_wrong(MISSIGNED), message)
+    if MISSIGNED not in seen.wrong or seen.wrong[MADE_UP].was_served:
+        return
+    if (knock := seen.need_wrong(MISSIGNED)).was_served:
+        yield from _if_served(knock, "The server takes a token whose signature is wrong.")
+    else:
+        message = 'The server takes a token with "alg": "none" and no signature.'
+        yield from _if_served(seen.need_wrong(UNSIGNED), message)
 
 
 @auth_rule(
@@ -132,10 +143,13 @@ def token_checked_once(seen: Evidence) -> Seen:
 def refusal_not_401(seen: Evidence) -> Seen:
     """A missing, invalid or expired token is refused, but not with HTTP 401.
 
-    Clients sign in or refresh on that status alone. HTTP 403 for another server's token is a
-    warning, since no client sends one.
+    Clients sign in or refresh on that status alone. HTTP 403 for another server's token, or 400
+    for a malformed one, is a warning, since no client sends those. So is any other status on a
+    server that takes bearer tokens and does not claim OAuth.
     """
-    knocks = {"no token": seen.need_oauth()}
+    knocks = {"no token": seen.need_refusal()}
+    if not seen.takes_bearer_tokens:
+        raise Skip("It does not ask for a bearer token.")
     knocks |= {f"{flaw} token": it for flaw, it in seen.wrong.items() if flaw != "narrow"}
     odd = {
         what: knock
@@ -144,13 +158,14 @@ def refusal_not_401(seen: Evidence) -> Seen:
     }
     if odd:
         first = next(iter(odd.values()))
-        is_mild = list(odd) == ["wrong-audience token"] and first.reply.status == 403
+        is_mild = all(_DEFENSIBLE.get(what, 0) == it.reply.status for what, it in odd.items())
         problem = wrong(
             first.reply,
             "A request without a valid token is not refused with HTTP 401.",
             expected="HTTP 401",
             got="\n".join(f"{what}: {knock.reply}" for what, knock in odd.items()),
-            level="warning" if is_mild else None,
+            level="warning" if is_mild or not seen.claims_oauth else None,
+            sdk=_PLAIN_ERRORS * (first.reply.status == 500 and b"server_error" in first.reply.raw),
         )
         yield problem, first
 

@@ -10,7 +10,7 @@ from mcpjig._auth import addresses, discovery
 from mcpjig._auth.challenge import Challenge
 from mcpjig._auth.web import Web
 from mcpjig._auth.wrong_tokens import FLAWED_COPIES, FLAWS, OTHER_RESOURCE
-from mcpjig._check.authorization.evidence import MISSIGNED
+from mcpjig._check.authorization.evidence import MISSIGNED, UNSIGNED
 from mcpjig._errors import TransportError
 from mcpjig._protocol.jsonrpc import Object, object_at
 from mcpjig._protocol.strict_json import decode
@@ -18,15 +18,20 @@ from mcpjig._transport.credentials import Credentials
 from mcpjig._transport.targets import Http
 
 MADE_UP = "mcpjig-made-up-token"
+# {"alg":"none"}, which verifiers that let the token choose its algorithm take.
+_UNSIGNED_HEADER = "eyJhbGciOiJub25lIn0"
 
 
 async def like(authorization: str, target: Http, web: Web, challenge: Challenge) -> dict[str, str]:
-    """By flaw. Nothing can be known of a token that is no JWT."""
+    """By flaw. Nothing can be known of a token that is no signed JWT."""
     token = authorization.partition(" ")[2]
-    if not (claims := _claims_of(token)):
+    if token.endswith(".") or not (claims := _claims_of(token)):
         return {}
     signed, _, signature = token.rpartition(".")
-    wrong = {MISSIGNED: f"{signed}.{'B' if signature[:1] == 'A' else 'A'}{signature[1:]}"}
+    wrong = {
+        MISSIGNED: f"{signed}.{'B' if signature[:1] == 'A' else 'A'}{signature[1:]}",
+        UNSIGNED: f"{_UNSIGNED_HEADER}.{signed.partition('.')[2]}.",
+    }
     with contextlib.suppress(TransportError):
         wrong |= await _from_mock(web, token, claims.get("iss"))
     unattended = target.auth and target.auth.flow in ("headless", "client-credentials")

@@ -1,5 +1,6 @@
 """An issuer's HTTP endpoints."""
 
+import time
 from collections.abc import Callable
 from urllib.parse import parse_qsl
 
@@ -17,6 +18,8 @@ from mcpjig._protocol.strict_json import decode
 
 FORM = "application/x-www-form-urlencoded"
 JWKS_PATH = "/jwks.json"
+# A flawed copy must outlast a check, or it would be refused for its age and not for its flaw.
+COPY_LIFETIME = 600
 
 
 class Endpoints:
@@ -91,6 +94,7 @@ class Endpoints:
             claims = mint.verify(form.get("token", ""))
         except InvalidToken as invalid:
             raise Refusal("invalid_grant", str(invalid)) from None
+        claims["exp"] = max(claims["exp"], int(time.time()) + COPY_LIFETIME)
         return {flaw: mint.sign(flawed(claims, flaw)) for flaw in FLAWS}
 
 
