@@ -328,6 +328,12 @@ def test_a_token_is_sent_and_kept_out_of_the_report():
     assert failed_calls(report)[0].got == "bad token [redacted]"
 
 
+@pytest.mark.parametrize(("failing", "advice"), [([1, 2], "its arguments"), ([1], "under load")])
+def test_the_advice_depends_on_whether_every_call_failed(mock, failing, advice):
+    mock.inject(Fault("tool_error", nth=failing))
+    assert advice in bench(mock, tool="add", calls=2).failures[0].fix
+
+
 @pytest.mark.parametrize(
     ("threshold", "outcome"),
     [

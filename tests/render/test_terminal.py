@@ -115,3 +115,9 @@ def test_each_command_that_reproduces_a_finding_can_be_pasted():
     text = shown(checked(*(replace(OUTPUT_SCHEMA, reproduce=it) for it in commands)))
     assert all(f"Reproduce  {command}\n" in text for command in commands)
     assert text.count("Fix ") == 1
+
+
+def test_a_seed_is_shown_as_the_flag_takes_it():
+    text = shown(replace(CLEAN, measurements={"seed": 931556, "calls": 1200}))
+    assert "931556" in text
+    assert "1,200" in text

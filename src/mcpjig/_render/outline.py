@@ -102,7 +102,11 @@ def unexplained_failures(report: Report) -> list[str]:
 
 
 def measurements(report: Report) -> list[Row]:
-    return [(name, _number(value)) for name, value in report.measurements.items()]
+    """A seed is shown as `--seed` takes it."""
+    return [
+        (name, str(value) if name == "seed" else _number(value))
+        for name, value in report.measurements.items()
+    ]
 
 
 def _number(value: float) -> str:

@@ -70,7 +70,7 @@ def _summary(run: Run) -> Iterator[tuple[str, str]]:
     if not (link := run.first):
         return
     label = link.recorder.redactor.text(server_label(link.greeting.result or {}))
-    yield "Server", f"{label}, in revision {link.revision} over {link.recorder.transport}"
+    yield "Server", f"{label}, over {link.recorder.transport}, in {link.revision}"
     if run.entries:
         tools = listed(dict.fromkeys(entry.tool for entry in run.entries))
         yield "Load", f"{tools}: {_load(run.plan)}"

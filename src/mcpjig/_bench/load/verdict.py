@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from mcpjig._bench import rules
+from mcpjig._bench.failures import TOOL_ERROR
 from mcpjig._bench.figures import duration, rounded
 from mcpjig._bench.load.run import Run
 from mcpjig._bench.load.thresholds import Threshold
+from mcpjig._protocol.jsonrpc import INVALID_PARAMS
 from mcpjig._protocol.quoting import counted
 from mcpjig._report.model import Case, Finding, Level, at_least
 from mcpjig._transport.targets import InMemory
@@ -16,6 +18,8 @@ LATE_SENDING = 0.01
 # A generator's share of the CPU says little over less time than this.
 _SHORTEST_RUN = 0.2
 _MAX_DETAIL = 2000
+_REFUSALS = (TOOL_ERROR, f"JSON-RPC {INVALID_PARAMS}")
+_CHECK_ARGUMENTS = "Every call failed, so check its arguments with `mcpjig call`."
 
 
 def judge(
@@ -67,15 +71,17 @@ def _interruption(run: Run) -> str:
 def _failed_calls(run: Run, tool: str, case: str, level: Level) -> Iterator[Finding]:
     assert run.first
     failures, redactor = run.ledger.failures, run.first.recorder.redactor
-    total = counted(run.ledger.by_tool[tool].count, "call")
+    calls = run.ledger.by_tool[tool].count
     for (name, kind), count in failures.counts.most_common():
         if name == tool:
             detail, entry = failures.examples[name, kind]
+            refused = count == calls and kind in _REFUSALS
             yield rules.FAILED_CALLS.finding(
-                f"{count:,} of {total} failed: {kind}.",
+                f"{count:,} of {counted(calls, 'call')} failed: {kind}.",
                 subject=f"tool:{tool}",
                 case=case,
                 level=level,
+                fix=_CHECK_ARGUMENTS if refused else rules.FAILED_CALLS.fix,
                 got=redactor.text(detail)[:_MAX_DETAIL],
                 witness=redactor.value(run.entries[entry].arguments),
             )
