@@ -33,6 +33,9 @@ BAD = {
     "no_content": GOOD.replace(TEXT + b",", b""),
     "bare_block": GOOD.replace(TEXT, b'"content":["ok"]'),
     "block_without_text": GOOD.replace(b',"text":"ok"', b""),
+    "number_as_text": GOOD.replace(b'"ok"', b"5"),
+    "unknown_block": GOOD.replace(b'"type":"text"', b'"type":"words"'),
+    "meta_as_list": with_member(b'"_meta":[]'),
     "error_flag_as_text": with_member(b'"isError":"true"'),
     "breaks_schema": GOOD.replace(b'{"n":1}', b'{"n":"1"}'),
 }

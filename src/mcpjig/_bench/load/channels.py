@@ -22,6 +22,7 @@ from mcpjig._protocol.quoting import brief
 from mcpjig._transport.seam import Reply, label
 
 LATE = Failure(TIMEOUT, "No reply came in time.")
+_PLAIN_MEMBERS = frozenset(("content", "structuredContent", "isError", "resultType"))
 
 
 def _refuse_constant(name: str) -> NoReturn:
@@ -128,12 +129,14 @@ class DirectChannel(Channel):
     def _judge(self, entry: int, began: float, response: Object, raw: bytes, flaw: str) -> None:
         """By the client's own rules, so that no reply passes here that would fail there."""
         requester, failure = self.link.requester, None
-        reply = Reply(response, raw, flaw=flaw or jsonrpc.response_flaw(response) or "")
+        flaw = flaw or jsonrpc.response_flaw(response) or ""
         try:
-            result = requester.result_of(reply, "tools/call", self._params[entry])
-            if result.get("resultType") == "input_required" and self.link.revision.stateless:
-                self._send_through_client(entry, began, result)
-                return
+            if flaw or not _is_plain_success(result := response.get("result", {})):
+                reply = Reply(response, raw, flaw=flaw)
+                result = requester.result_of(reply, "tools/call", self._params[entry])
+                if result.get("resultType") == "input_required" and self.link.revision.stateless:
+                    self._send_through_client(entry, began, result)
+                    return
             requester.check_output(self._tools[entry], result)
             if result.get("isError"):
                 failure = Failure(TOOL_ERROR, text_of(objects_at(result, "content")))
@@ -153,6 +156,23 @@ class DirectChannel(Channel):
     def _cancel(self, request_id: int) -> None:
         notice = jsonrpc.notification("notifications/cancelled", {"requestId": request_id})
         self.link.post(notice, timeout=self.link.timeout)
+
+
+def _is_plain_success(result: Any) -> bool:
+    """The commonest result, which is sound in every revision and takes a third as long to tell."""
+    if type(result) is not dict or type(blocks := result.get("content")) is not list:
+        return False
+    for block in blocks:
+        if type(block) is not dict or len(block) != 2:
+            return False
+        if block.get("type") != "text" or type(block.get("text")) is not str:
+            return False
+    return (
+        _PLAIN_MEMBERS.issuperset(result)
+        and result.get("isError", False) is False
+        and result.get("resultType", "complete") == "complete"
+        and type(result.get("structuredContent", result)) is dict
+    )
 
 
 def _needs_a_task(error: Exception) -> bool:

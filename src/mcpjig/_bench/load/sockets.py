@@ -10,6 +10,7 @@ from mcpjig._protocol.framing import MessageTooLarge, SseParser
 from mcpjig._protocol.headers import EVENT_STREAM, JSON
 from mcpjig._protocol.limits import MAX_MESSAGE_BYTES
 
+_USUAL_TYPE = b"\r\nContent-Type: application/json\r\n"
 _CONTENT_TYPE = re.compile(rb"\r\ncontent-type:[ \t]*([^;\s]*)", re.IGNORECASE)
 _FRAMED = re.compile(rb"\r\n(?:content-length|transfer-encoding):", re.IGNORECASE)
 
@@ -132,6 +133,8 @@ class Socket(asyncio.Protocol):
 
     def _begin_body(self) -> None:
         self._in_body = True
+        if _USUAL_TYPE in self._head:
+            return
         found = _CONTENT_TYPE.search(self._head)
         content_type = found[1].decode("latin-1").lower() if found else ""
         if content_type == EVENT_STREAM and self._status < 300:
