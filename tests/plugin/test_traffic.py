@@ -139,6 +139,18 @@ def test_a_clients_error_is_shown_at_the_line_of_the_test(project, flags):
     assert ("sync_client.py" in run.text) == bool(flags)
 
 
+def test_so_is_one_in_a_test_that_has_no_target(project):
+    project.tests("""
+        def test_it(jig_mock):
+            with SyncClient(jig_mock) as agent:
+                agent.call_tool("absent")
+    """)
+
+    run = project.run("--tb=short")
+
+    assert "RpcError" in run.text and "sync_client.py" not in run.text
+
+
 def test_what_check_ignores_is_ignored_here(project):
     project.write("mcpjig.toml", zoo_table("stdout_banner") + '[check]\nignore = ["stdio"]')
     project.tests("def test_it(jig_client): assert jig_client.ping()")

@@ -1,5 +1,7 @@
 """The traffic rules on every test: their marker, the saved transcripts and the summary."""
 
+from collections.abc import Generator
+
 import pytest
 
 from mcpjig._pytest.stash import reported
@@ -15,6 +17,19 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers", "jig_ignore(*rules): let the server break these rules, or without any, all."
     )
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(
+    item: pytest.Item, call: pytest.CallInfo[None]
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    is_ours = call.excinfo and call.excinfo.type.__module__.startswith("mcpjig.")
+    wants_all = item.config.getoption("fulltrace", False)
+    if call.excinfo and is_ours and call.when == "call" and not wants_all:
+        from mcpjig._pytest.engine.failing import end_at_the_caller
+
+        end_at_the_caller(call.excinfo.value)
+    return (yield)
 
 
 def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter") -> None:

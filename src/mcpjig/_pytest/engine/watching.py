@@ -11,7 +11,7 @@ import pytest
 from mcpjig._client.requester import Requester
 from mcpjig._client.sync_client import SyncClient
 from mcpjig._pytest.engine import traces
-from mcpjig._pytest.engine.failing import end_at_the_caller, fail, findings_of, in_words
+from mcpjig._pytest.engine.failing import fail, findings_of, in_words
 from mcpjig._pytest.engine.matrix import Variant
 from mcpjig._pytest.engine.serving import JigTarget
 from mcpjig._pytest.stash import RUNNING
@@ -132,8 +132,6 @@ class Watch:
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        if call.excinfo and call.when == "call" and not item.config.getoption("fulltrace", False):
-            end_at_the_caller(call.excinfo.value)
         report = yield
         findings, self._findings = self._findings, []
         if warnings := [finding for finding in findings if finding.level == "warning"]:
