@@ -33,6 +33,7 @@ VALUE_CHANGED = Rule(
     "error",
     "A result differs from the recorded one.",
     "If the value is volatile, pass --ignore FIELD, --ignore-text REGEX or --compare shape. "
+    "If the server keeps data, start it as it was when recorded. "
     "If the change is meant, record the cassette again.",
 )
 STALE = Rule(
