@@ -1,0 +1,244 @@
+"""Every code block is run: here, by test_commands.py, or by its feature's own test_docs.py."""
+
+import ast
+import asyncio
+import contextlib
+import inspect
+import json
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from docs.pages import BLOCKS, assert_shows, blocks, shell_lines
+from peers.catalogue import ROOT, Peer
+
+from mcpjig import Cassette, Client, MockServer, RpcError, Stdio, SyncClient, TransportError
+from mcpjig._config import config
+from mcpjig._config.servers import Server
+from mcpjig._rules import rule, scopes
+from mcpjig._rules.definition_rules import model
+from mcpjig._transport.forking import Forks
+
+HERE = Path(__file__).parent
+NOTES = ROOT / "examples/notes"
+LANGUAGES = {"sh", "console", "text", "toml", "yaml", "python"}
+WITH_OUTPUT = ["README", "cassettes", "client", "drift", "fuzzing", "mocks"]
+# These pages' tests run all their Python and YAML, except for benchmarks.md's locustfile.
+TESTED_ELSEWHERE = {
+    "docs/auth.md": "auth",
+    "docs/benchmarks.md": "bench",
+    "docs/cassettes.md": "cassette",
+    "docs/evals.md": "evals",
+    "docs/faults.md": "mock",
+    "docs/fuzzing.md": "fuzz",
+    "docs/mocks.md": "mock",
+    "docs/models.md": "models",
+}
+SCRIPTS = ["docs/check.md", "docs/client.md", "docs/drift.md"]
+TESTS = ["README.md", "docs/inspector.md", "docs/pytest.md"]
+
+
+def output_in(page):
+    (block,) = blocks("console", "text", page=page)
+    return block
+
+
+def test_no_block_goes_untested():
+    with_python = {*TESTED_ELSEWHERE, *SCRIPTS, *TESTS, "docs/architecture.md"}
+    assert not [str(it) for it in BLOCKS if it.language not in LANGUAGES]
+    assert sorted(Path(it.page).stem for it in blocks("console", "text")) == WITH_OUTPUT
+    assert {it.page for it in blocks("python")} == with_python
+    with_yaml = ("auth", "benchmarks", "evals", "faults", "mocks", "reports")
+    assert {it.page for it in blocks("yaml")} == {f"docs/{it}.md" for it in with_yaml}
+    assert len(blocks("python", "yaml", page="docs/benchmarks.md")) == 3
+    for page, folder in TESTED_ELSEWHERE.items():
+        assert Path(page).name in (ROOT / "tests" / folder / "test_docs.py").read_text("utf-8")
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    (tmp_path / ".git").mkdir()
+    for name in ("server.py", "server.yaml"):
+        shutil.copy(HERE / name, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.mark.parametrize("block", blocks("toml"), ids=str)
+def test_a_config_is_read(block, folder):
+    (file := folder / "mcpjig.toml").write_text(block.text, encoding="utf-8")
+    loaded = config.load(file)
+    assert loaded.servers or loaded.arguments
+
+
+@pytest.mark.parametrize(
+    "block", [it for page in SCRIPTS for it in blocks("python", page=page)], ids=str
+)
+async def test_a_script_runs(block, folder):
+    text = block.text.replace('["node", "server.js"]', repr([sys.executable, "server.py"]))
+    code = compile(text, str(block), "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+    with MockServer("server.yaml") as server:
+        async with Client(server) as client:
+            await client.call_tool("add", {"a": 2, "b": 3})
+            names = {"Client": Client, "client": client, "server": server}
+            if not code.co_flags & inspect.CO_COROUTINE:
+                await asyncio.to_thread(exec, code, names)
+            else:
+                await eval(code, names)
+
+
+HELPERS = """
+from mcpjig import MockServer
+
+def my_agent(url, question):
+    with SyncClient(url) as client:
+        return client.call_tool("add", {"a": 2, "b": 3}).text
+
+def create_server(database):
+    return MockServer("server.yaml")
+"""
+ADD = '''
+@mcp.tool
+def add(a: int, b: int) -> int:
+    """Add two whole numbers."""
+    return a + b
+'''
+
+
+@pytest.mark.parametrize("page", TESTS)
+def test_the_tests_pass(page, project):
+    """Each block is a file. One with only a marker or a fixture gets the page's first test."""
+    examples = blocks("python", page=page)
+    shutil.copy(HERE / "server.yaml", project.path)
+    needs_an_sdk = page == "docs/pytest.md"
+    if needs_an_sdk:
+        project.write("server.py", (NOTES / "server.py").read_text("utf-8") + ADD)
+        project.write("mcpjig.toml", '[servers.it]\npython = "server.py"\ntransport = "memory"')
+    else:
+        shutil.copy(HERE / "server.py", project.path)
+        project.write("mcpjig.toml", '[servers.it]\nfile = "server.yaml"')
+    for block in examples:
+        test = "" if "def test_" in block.text else examples[0].text
+        project.tests("\n".join([HELPERS, block.text, test]), name=f"test_line_{block.line}")
+
+    run = project.run(
+        *("--jig-record=once", "--jig-snapshot-update", "--asyncio-mode=auto", "-Wignore"),
+        plugins=["pytest_asyncio.plugin"],
+        python=sys.executable if needs_an_sdk else None,
+    )
+
+    assert run.code == 0 and "SKIPPED" not in run.text, run.text
+
+
+def test_the_rule_finds_its_defect():
+    names = vars(model) | {"rule": rule.rule, "EACH_TOOL": scopes.EACH_TOOL}
+    for block in blocks("python", page="docs/architecture.md"):
+        exec(block.text, names)
+    logic = names["missing_description"].logic
+    assert list(logic(SimpleNamespace(value={}), None))
+    assert not list(logic(SimpleNamespace(value={"description": "Adds."}), None))
+
+
+def test_the_locustfile_calls_the_tool(folder):
+    (folder / "locustfile.py").write_text(blocks("python", page="docs/benchmarks.md")[1].text)
+    once = "import sys, locustfile as it, locust.env as env\nit.Searcher.host = sys.argv[1]\n"
+    once += "user = it.Searcher(env.Environment())\nuser.search()\nuser.on_stop()"
+    with MockServer("server.yaml") as mock:
+        python = Peer("locust", "any.py", "", ()).interpreter
+        subprocess.run([python, "-c", once, mock.url], check=True, timeout=120)
+        mock.tools["search"].assert_called_once_with(q="river")
+
+
+@pytest.fixture
+def forked(monkeypatch):
+    """The tour starts its server a dozen times, which is spared loading the SDK each time."""
+    cold = Server.target
+    with contextlib.closing(Forks()) as forks:
+        monkeypatch.setattr(Server, "target", lambda server: forks.speed_up(cold(server)))
+        yield
+
+
+@pytest.mark.usefixtures("forked")
+def test_the_readmes_tour(folder, mcpjig):
+    shutil.copytree(NOTES, folder, dirs_exist_ok=True)
+    for line in shell_lines(blocks("sh", page="README.md")[-1]):
+        program, *words = shlex.split(line, comments=True)
+        assert program == "mcpjig"
+        mcpjig(*words)
+
+
+def test_the_readmes_output(mcpjig, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    block = output_in("README.md")
+    assert_shows(block, mcpjig(*shlex.split(*shell_lines(block))[1:], code=1))
+
+
+def test_the_fuzzers_output(mcpjig, folder):
+    block = output_in("docs/fuzzing.md")
+    line = int(re.search(r"at server.py:(\d+)", block.text)[1])
+    source = "import datetime, fastmcp\nmcp = fastmcp.FastMCP()" + "\n" * (line - 4)
+    source += "@mcp.tool(annotations={'readOnlyHint': True})\n"
+    source += "def renewal(start: datetime.date) -> str:\n"
+    source += "    return str(start.replace(year=min(start.year + 1, 9999)))"
+    (folder / "server.py").write_text(source)
+    words = shlex.split(*shell_lines(block))[1:]
+    assert_shows(block, mcpjig(*words, "--seed", "1", "--calls", "30", code=1))
+
+
+def test_the_diffs_output(mcpjig, folder):
+    for name, days, author, more in (
+        ("old.json", 28, "their author", {}),
+        ("new.json", 21, "ISBN", {"page": {"type": "integer"}}),
+    ):
+        lend = {"book_id": {"type": "string"}, "days": {"type": "integer", "maximum": days}}
+        tools = [
+            {"name": "lend", "inputSchema": {"properties": lend, "required": ["book_id"]}},
+            {"name": "search", "inputSchema": {"properties": more}},
+        ]
+        tools[1]["description"] = f"Find books by their title or {author}."
+        (folder / name).write_text(json.dumps({"tools": tools}))
+    assert_shows(output_in("docs/drift.md"), mcpjig("diff", "old.json", "new.json", code=1))
+
+
+def error_of(target, kind, tool, **arguments):
+    with pytest.raises(kind) as raised, SyncClient(target) as client:
+        client.call_tool(tool, arguments)
+    return raised.value
+
+
+def test_a_cassettes_miss(folder):
+    cassette = Cassette("shop.json", MockServer("server.yaml"), record="all")
+    with cassette, SyncClient(cassette) as client:
+        client.call_tool("add", {"a": 2, "b": 3})
+    miss = error_of(Cassette("shop.json"), RpcError, "add", a=999, b=3)
+    assert_shows(output_in("docs/cassettes.md"), miss.message)
+
+
+def test_a_mocks_miss():
+    replies = [{"when": {"a": a, "b": b}, "text": "Any."} for a, b in ((1, 1), (2, 3))]
+    mock = MockServer({"tools": [{"name": "add", "replies": replies}]})
+    with SyncClient(mock) as client:
+        assert_shows(output_in("docs/mocks.md"), client.call_tool("add", {"a": 2, "b": 4}).text)
+
+
+def test_a_servers_exit(folder):
+    dying = """
+import json, sys
+for request in map(json.loads, sys.stdin):
+    if request["method"] == "tools/call":
+        print("fatal: the database is locked", file=sys.stderr)
+        sys.exit(7)
+    if "id" in request:
+        info = {"serverInfo": {"name": "it", "version": "1"}, "capabilities": {}}
+        reply = {"result": info | {"protocolVersion": "2025-11-25"}}
+        if request["method"] != "initialize":
+            reply = {"error": {"code": -32601, "message": "No such method."}}
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **reply}), flush=True)
+"""
+    error = error_of(Stdio([sys.executable, "-c", dying]), TransportError, "search")
+    assert_shows(output_in("docs/client.md"), f"TransportError: {error}")
