@@ -73,6 +73,7 @@ def test_wrong_tokens_come_from_variables(mcpjig):
         (["login"], "Name the server"),
         (["login", "--", "node", "server.js"], "Only a server at a URL"),
         (["list", "--client-id", "ci", "--client-secret-env", "UNSET_"], "secret is not set"),
+        (["list", "--servers-flag"], "command after --"),
         (["list", "--profile", "a", "--token-env", "PATH"], "not both"),
     ],
 )

@@ -41,7 +41,13 @@ class TargetCommand(click.Command):
         if "--" in args:
             split = args.index("--")
             args, ctx.meta[_COMMAND] = args[:split], tuple(args[split + 1 :])
-        return super().parse_args(ctx, args)
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            if _COMMAND in ctx.meta:
+                raise
+            hint = "If it is your server's flag, put the server's command after --."
+            raise click.UsageError(f"{error.format_message()}\n{hint}", ctx) from None
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 from urllib.parse import urlsplit
 
-from mcpjig._errors import UsageError
+from mcpjig._errors import TransportError, UsageError
 from mcpjig._protocol.headers import is_token
 from mcpjig._transcript import redaction
 from mcpjig._transcript.events import TransportKind
@@ -174,6 +174,11 @@ def python_target(reference: str, transport: str = "stdio", **options: Any) -> T
             return InMemory(python_server.load(reference, Path(options.get("cwd") or "")))
         except python_server.NoServer as error:
             raise UsageError(str(error)) from None
+        except ModuleNotFoundError as error:
+            raise TransportError(
+                f"{source} cannot run in memory: {error}. Install mcpjig beside the server's "
+                "dependencies, or use another transport."
+            ) from error
     command = [interpreter_for(source, options.get("cwd")), python_server.__file__, reference]
     if transport == "stdio":
         return Stdio(command, **options)
