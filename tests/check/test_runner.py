@@ -128,7 +128,9 @@ def test_a_server_that_dies_for_good_is_inconclusive(run):
 def test_being_turned_away_is_inconclusive(run, status, revision):
     report = run("TurnsAway", "http", setting=status, revisions=revision, allow_read_only=True)
 
-    assert (report.outcome, found(report)) == ("inconclusive", [])
+    # Its 401 has no WWW-Authenticate, which is a warning of its own.
+    warnings = ["auth/bad-challenge"] if status == 401 else []
+    assert (report.outcome, found(report)) == ("inconclusive", warnings)
     assert statuses(report, "jsonrpc/unknown-method") == {"inconclusive"}
 
 
