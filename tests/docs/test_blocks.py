@@ -40,6 +40,13 @@ TESTED_ELSEWHERE = {
     "docs/models.md": "models",
 }
 SCRIPTS = ["docs/check.md", "docs/client.md", "docs/drift.md"]
+QUICK_SERVER = f"""
+import runpy, sys
+if __name__ == "__main__":
+    sys.path.insert(0, {str(ROOT / "tests/zoo")!r})
+    sys.argv[1:] = ["clean"]
+    runpy.run_path({str(ROOT / "tests/zoo/server.py")!r}, run_name="__main__")
+"""
 TESTS = ["README.md", "docs/inspector.md", "docs/pytest.md"]
 
 
@@ -80,6 +87,8 @@ def test_a_config_is_read(block, folder):
     "block", [it for page in SCRIPTS for it in blocks("python", page=page)], ids=str
 )
 async def test_a_script_runs(block, folder):
+    if block.page != "docs/client.md":  # These start a server many times, and need no tool.
+        (folder / "server.py").write_text(QUICK_SERVER)
     text = block.text.replace('["node", "server.js"]', repr([sys.executable, "server.py"]))
     code = compile(text, str(block), "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
     with MockServer("server.yaml") as server:

@@ -98,6 +98,14 @@ def test_each_command_and_flag_exists(flags):
     assert not wrong, "\n".join(wrong)
 
 
+def test_each_rule_that_a_page_names_exists(mcpjig):
+    codes = {it.content for page in PAGES for it in inline(page) if it.type == "code_inline"}
+    groups = "bench|drift|eval|fuzz|verify|stdio|jsonrpc|model|auth"
+    named = {it for it in codes if re.fullmatch(rf"({groups})/[a-z-]+", it)}
+    listed = "".join(mcpjig("rules", group) for group in groups.split("|"))
+    assert named and not named - set(listed.split())
+
+
 @pytest.mark.parametrize(
     "line",
     [
