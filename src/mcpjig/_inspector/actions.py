@@ -121,7 +121,10 @@ async def stop_check(visit: Visit, _: Given) -> Object:
 async def export_test(visit: Visit, given: Given) -> Object:
     chosen = visit.run_numbered(given.get("run", int))
     broken = await visit.record_of(chosen.link.number).verdicts.errors_to_expect(chosen)
-    return asdict(pytest_file.export(chosen, visit.server, visit.config, broken_rules=broken))
+    export = pytest_file.export(
+        chosen, visit.server, visit.config, broken_rules=broken, secrets=visit.secrets.known()
+    )
+    return asdict(export)
 
 
 async def export_curl(visit: Visit, given: Given) -> Object:
@@ -135,7 +138,11 @@ async def export_curl(visit: Visit, given: Given) -> Object:
     if not link.listed:
         raise UsageError("This connection never opened, so it is not known what the server takes.")
     tool = link.tool(params["name"]) if method == METHODS["tool"] else None
-    return asdict(curl.export(visit.server, link.session, method, params, tool=tool, asks=asks))
+    secrets = visit.secrets.known()
+    export = curl.export(
+        visit.server, link.session, method, params, tool=tool, asks=asks, secrets=secrets
+    )
+    return asdict(export)
 
 
 async def export_cassette(visit: Visit, given: Given) -> Object:

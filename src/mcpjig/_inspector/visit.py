@@ -14,6 +14,7 @@ from mcpjig._inspector.drift import Drift
 from mcpjig._inspector.link import Link
 from mcpjig._inspector.questions import Questions
 from mcpjig._inspector.runs import Kind, Run
+from mcpjig._inspector.secrets import Secrets
 from mcpjig._inspector.timeline import Timeline
 from mcpjig._inspector.verdicts import Verdicts
 from mcpjig._protocol import revisions
@@ -45,6 +46,7 @@ class Visit:
         self.server = server
         self.config = config
         self.target = server.target()
+        self.secrets = Secrets(self.target)
         self.board = Board()
         self.questions = Questions(self.board, self._asker)
         options = {**config.check, "arguments": config.arguments}
@@ -93,6 +95,7 @@ class Visit:
                 answers=self.questions.answers,
                 on_change=self._post_link,
             )
+            link.recorder.redactor.learn(self.secrets.known())
             self.records.append(Record(link, Timeline(link), Verdicts(link, self._selection)))
             if len(self.records) > KEPT_LINKS:
                 self.board.forget(f"marks/{self.records.popleft().link.number}")
@@ -171,6 +174,7 @@ class Visit:
     def _post_run(self, run: Run) -> None:
         if run.status != "running":
             self.questions.withdraw(run)
+            self.secrets.learn_from(run)
         self.board.post(f"run/{run.number}", run.shown())
 
     def _post_rows(self) -> None:

@@ -32,12 +32,14 @@ def export(
     *,
     tool: Object | None,
     asks: bool = False,
+    secrets: Iterable[str] = (),
 ) -> Export:
     """A server that curl cannot reach is addressed through `mcpjig proxy`.
 
     `asks` says that the server is known to ask for input during this request.
+    `secrets` are left out, beside those that the session knows.
     """
-    curl = _Curl(session)
+    curl = _Curl(session, secrets)
     curl.variables.learn(params)
     notes = [] if curl.direct else [how_to_reach(server, session)]
     if curl.direct and not server.resolved().url:
@@ -80,8 +82,8 @@ def _after_handshake(curl: "_Curl", lifecycle: Handshake, method: str, params: O
 
 
 class _Curl:
-    def __init__(self, session: Session) -> None:
-        self.variables = Variables(session.recorder.redactor.secrets)
+    def __init__(self, session: Session, secrets: Iterable[str]) -> None:
+        self.variables = Variables([*session.recorder.redactor.secrets, *secrets])
         self.direct = session.recorder.transport == "http"
         self.needs_session = not self.direct or bool(session.http_session_id)
         self._url = f"http://127.0.0.1:{PROXY_PORT}/mcp"

@@ -35,12 +35,14 @@ _LONG_TEXT_START = 200
 _LONG_LIST_START = 3
 
 
-def export(run: Run, server: Server, config: Config, *, broken_rules: list[str]) -> Export:
+def export(
+    run: Run, server: Server, config: Config, *, broken_rules: list[str], secrets: list[str]
+) -> Export:
     if run.status != "done" and not isinstance(run.failure, RpcError):
-        raise UsageError("Only a call that the server answered can become a test.")
+        raise UsageError("Only a call that got a result or a JSON-RPC error can become a test.")
     if any(answer["action"] != "accept" for answer in run.answers.get("sampling", ())):
         raise UsageError("A call cannot become a test if its sampling request was declined.")
-    variables = Variables(run.link.recorder.redactor.secrets)
+    variables = Variables([*run.link.recorder.redactor.secrets, *secrets])
     variables.learn([run.arguments, run.result, run.answers])
     words = re.findall("[a-z0-9]+", variables.masked(run.name).lower())
     name = "_".join(["test", *(words or [run.kind])])[:60]
@@ -118,11 +120,18 @@ def _expected(run: Run) -> Object:
     return {"result.text": result.text} if result.content and only_text else blocks
 
 
+def _holds_nan(value: object) -> bool:
+    """NaN equals nothing, so a test that expected it could never pass."""
+    if isinstance(value, dict | list):
+        return any(map(_holds_nan, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, float) and math.isnan(value)
+
+
 def _assertions(expression: str, value: object, masked: Any) -> Iterator[Source]:
     """Equality if the value is small and holds no secret, and else claims about its parts."""
     if value is None or isinstance(value, bool):
         yield f"assert {expression} is {value}"
-    elif value == masked and len(repr(value)) <= _LARGEST_LITERAL:
+    elif value == masked and len(repr(value)) <= _LARGEST_LITERAL and not _holds_nan(value):
         if isinstance(value, str) and "\n" in value.strip():
             expression, value = f'{expression}.split("\\n")', value.split("\n")
         yield prefixed(f"assert {expression} == ", literal(value))

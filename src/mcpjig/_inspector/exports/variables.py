@@ -37,11 +37,9 @@ class Variables:
         self._names: dict[str, str] = {}
         """By the secret that each stands for."""
 
-    def __bool__(self) -> bool:
-        return bool(self._names)
-
     def learn(self, value: object) -> None:
         """Know the secrets that a JSON value's keys give away, wherever else they turn up."""
+        self._scrubber.learn_from(value)
         pairs = [(value, self.masked(value))]
         while pairs:
             plain, masked = pairs.pop()

@@ -2,7 +2,7 @@
 // reads as undefined while it is empty.
 
 import { fill, h, newId } from "../core/dom.js";
-import { asArray, asText, pretty, same, tryParse, typeOf } from "../core/json.js";
+import { asArray, asText, own, pretty, same, tryParse, typeOf } from "../core/json.js";
 
 const FORMAT_EXAMPLES = {
   date: "2026-01-31",
@@ -14,7 +14,8 @@ const FORMAT_EXAMPLES = {
 };
 
 export function textControl(option, initial, place) {
-  const example = asText(asArray(option.examples)[0]) || FORMAT_EXAMPLES[asText(option.format)];
+  const example =
+    asText(asArray(option.examples)[0]) || own(FORMAT_EXAMPLES, asText(option.format));
   const attributes = { ...common(place), value: initial ?? "", placeholder: example };
   const isSecret = option.format === "password";
   const oneLine = isSecret || (place.suggest && !initial?.includes("\n"));

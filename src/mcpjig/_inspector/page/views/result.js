@@ -2,7 +2,7 @@
 
 import { act } from "../core/api.js";
 import { button, fill, h } from "../core/dom.js";
-import { asArray, asObject, asText, same, tryParse } from "../core/json.js";
+import { asArray, asObject, asText, own, same, tryParse } from "../core/json.js";
 import { forget, get, post, watch } from "../core/store.js";
 import { counted, duration } from "../core/words.js";
 import { facts, folded, jsonBlock } from "../parts/code.js";
@@ -190,7 +190,7 @@ function progressOf({ progress }) {
 function logsOf({ logs, logCount }) {
   const lines = logs.map(({ level, logger, data }) =>
     h(
-      `div.log.${LOG_TONES[asText(level)] ?? "skipped"}`,
+      `div.log.${own(LOG_TONES, asText(level)) ?? "skipped"}`,
       h("span.level", asText(level).slice(0, 9)),
       h("span", logger && h("span.soft", `${asText(logger)} `), asText(data).slice(0, 2000)),
     ),
