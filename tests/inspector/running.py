@@ -85,6 +85,7 @@ def run_pytest(folder, *options, env=None):
         "pytest",
         "-p",
         "mcpjig._pytest.plugin",
+        "--assert=plain",
         "-q",
         *options,
         env=env,

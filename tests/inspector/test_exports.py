@@ -1,12 +1,15 @@
 """What is exported works, and holds no secret."""
 
+import asyncio
 import json
 import shutil
 
 import pytest
+from click.testing import CliRunner
 
 from inspector.running import MCPJIG, Tab, inspecting, project_in, run, run_pytest
 from mcpjig import MockAuthServer, MockServer
+from mcpjig._cli.verbs import call
 
 pytestmark = pytest.mark.xdist_group("inspector-exports")
 needs_curl = pytest.mark.skipif(
@@ -16,12 +19,13 @@ needs_curl = pytest.mark.skipif(
 ERAS = ("2026-07-28", "2025-11-25")
 AWKWARD = 'it\'s "$(touch run)" `touch run` \\ !! \n\x1b[0m é😀\u202e'
 TOKEN, TEAM_KEY, PASSWORD = "t0ken-of-the-day", "k3y-of-the-team", "hunter2-hunter2"
-MINTED = "ghp_" + "a1" * 18
+MINTED, SESSION, DB_PASS = "ghp_" + "a1" * 18, "Zq8xw71LmPa0", "Xk29fjw0qq"
 GUARDED = {
     "tools": [
-        {"name": "log_in", "data": {"user": "{{ args.user }}", "session_token": MINTED}},
+        {"name": "log_in", "data": {"user": "{{ args.user }}", "id": MINTED, "token": SESSION}},
         {"name": "report", "data": {"rows": [{"n": n, "note": "x" * 99} for n in range(99)]}},
         {"name": "refuse", "rpc_error": {"code": -32050, "message": "Closed."}},
+        {"name": "resume", "text": "ok"},
         {"name": 'odd"""\n#name', "text": AWKWARD},
     ]
 }
@@ -34,6 +38,12 @@ def library(tmp_path_factory):
         yield inspector
 
 
+def call_with_curl(*words, env=None):
+    done = CliRunner().invoke(call.command, ["--curl", *words], env=env, catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done
+
+
 def result_in(output):
     lines = [line.removeprefix("data: ") for line in output.splitlines() if '"result"' in line]
     return json.loads(lines[-1])["result"]
@@ -41,7 +51,8 @@ def result_in(output):
 
 @needs_curl
 @pytest.mark.parametrize("revision", ERAS)
-async def test_a_curl_line_works_and_call_prints_the_same(library, revision):
+async def test_a_curl_line_works_and_call_prints_the_same(library, revision, monkeypatch):
+    monkeypatch.chdir(library.folder)
     arguments = {"text": AWKWARD, "branch": "Malmö"}
     async with Tab(library) as tab:
         if tab.topics["server"]["revision"] != revision:
@@ -58,16 +69,15 @@ async def test_a_curl_line_works_and_call_prints_the_same(library, revision):
 
     url = next(word for word in line.split() if word.startswith("http://"))
     options = ("--revision", revision, "--tool", "echo", "--args", json.dumps(arguments))
-    assert run(library.folder, *MCPJIG, "call", "--curl", *options, url).stdout == f"{line}\n"
+    assert (await asyncio.to_thread(call_with_curl, *options, url)).stdout == f"{line}\n"
 
 
 @needs_curl
-def test_call_with_curl_calls_nothing_and_reads_the_token_from_its_variable(tmp_path):
+def test_call_with_curl_calls_nothing_and_reads_the_token_from_its_variable(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     with MockServer(GUARDED, token=TOKEN) as mock:
         options = ("--token-env", "MY_TOKEN", "--tool", "log_in", "--args", '{"user": "ada"}')
-        printed = run(
-            tmp_path, *MCPJIG, "call", "--curl", *options, mock.url, env={"MY_TOKEN": TOKEN}
-        )
+        printed = call_with_curl(*options, mock.url, env={"MY_TOKEN": TOKEN})
         assert mock.calls == []
         assert TOKEN not in printed.stdout + printed.stderr and "MY_TOKEN" in printed.stderr
         answer = run(tmp_path, "sh", "-c", printed.stdout, env={"MY_TOKEN": TOKEN})
@@ -93,24 +103,31 @@ async def test_exports_read_secrets_from_the_environment(tmp_path):
         with inspecting(tmp_path, *headers, mock.url) as inspector:
             async with Tab(inspector) as tab:
                 runs = [await tab.run("log_in", {"user": "ada", "password": PASSWORD})]
-                runs += [await tab.run(tool["name"]) for tool in GUARDED["tools"][1:]]
+                # Only the first call's result shows that this is a secret.
+                runs += [await tab.run(it["name"], {"s": SESSION}) for it in GUARDED["tools"][1:]]
                 tests = [await tab.act("export_test", run=it["number"]) for it in runs]
                 curl = await tab.act("export_curl", run=runs[0]["number"])
+                later_curl = await tab.act("export_curl", run=runs[1]["number"])
                 cassette = await tab.act("export_cassette")
                 event = await tab.act("event", connection=1, event=runs[0]["firstEvent"])
-        for secret in (TOKEN, TEAM_KEY, PASSWORD, MINTED):
-            assert secret not in json.dumps([tests, curl, cassette, event])
+                await tab.connect()
+                await tab.run("resume", {"s": SESSION})
+                latest = await tab.act("export_cassette", latest=True)
+        for secret in (TOKEN, TEAM_KEY, PASSWORD, MINTED, SESSION):
+            assert secret not in json.dumps([tests, curl, later_curl, cassette, latest, event])
         assert ["Authorization", "[redacted]"] in event["heads"][0]["headers"]
         assert "`MCP_X_API_KEY`" in tests[0]["notes"][-1]
-        assert ["jig_ignore" in it["text"] for it in tests] == [False, False, True, False]
+        assert ["jig_ignore" in it["text"] for it in tests] == [False, False, True, False, False]
         assert len(tests[1]["text"]) < 1500
 
         env = {"MCP_TOKEN": TOKEN, "MCP_X_API_KEY": TEAM_KEY, "MCP_PASSWORD": PASSWORD}
+        env["MCP_S"] = SESSION
         for test in tests:
             (tmp_path / test["filename"]).write_text(test["text"], encoding="utf-8")
         mock.reset()
-        assert "4 passed" in (output := run_pytest(tmp_path, env=env).stdout), output
+        assert "5 passed" in (output := run_pytest(tmp_path, env=env).stdout), output
         run(tmp_path, "sh", "-c", curl["text"], env=env)
+        assert [it.arguments for it in mock.tools["resume"].calls] == [{"s": SESSION}]
         log_ins = mock.tools["log_in"].calls
         assert [it.arguments["password"] for it in log_ins] == [PASSWORD, PASSWORD]
         assert [it.headers["x-api-key"] for it in log_ins] == [TEAM_KEY, TEAM_KEY]
@@ -133,25 +150,27 @@ async def test_a_test_signs_in_as_the_inspector_did(tmp_path):
         assert "1 passed" in (output := run_pytest(tmp_path, env=env).stdout), output
 
 
-@pytest.mark.parametrize(
-    ("words", "named"),
-    [
-        (["shop"], 'jig_server("shop"'),
-        (["mock.yaml"], 'jig_server("mock.yaml"'),
-        (["--env", f"API_KEY={TEAM_KEY}", "--", *MCPJIG, "serve", "mock.yaml"], "sys.executable"),
-    ],
-    ids=["configured", "file", "command"],
-)
-async def test_a_test_finds_its_server_and_fails_once_that_changes(tmp_path, words, named):
+async def test_a_test_finds_its_server_and_fails_once_that_changes(tmp_path):
     (tmp_path / "mcpjig.toml").write_text('[servers.shop]\nfile = "mock.yaml"\n')
     mock = tmp_path / "mock.yaml"
-    mock.write_text("tools: [{name: price, data: {cents: 250}}, {name: stock, data: {left: 3}}]")
-    with inspecting(tmp_path, *words) as inspector:
-        async with Tab(inspector) as tab:
-            for name in ("price", "stock"):
-                test = await tab.act("export_test", run=(await tab.run(name))["number"])
-                (tmp_path / test["filename"]).write_text(test["text"])
-    assert named in test["text"] and TEAM_KEY not in test["text"]
+    stock = {"name": "stock", "data": {"left": 3, "from": f"db/{DB_PASS}"}}
+    mock.write_text(json.dumps({"tools": [{"name": "price", "data": {"cents": 250}}, stock]}))
+    settings = ("--env", f"API_KEY={TEAM_KEY}", "--env", f"DB_PASS={DB_PASS}")
+    targets = {
+        'jig_server("shop"': ["shop"],
+        'jig_server("mock.yaml"': ["mock.yaml"],
+        "sys.executable": [*settings, "--", *MCPJIG, "serve", "mock.yaml"],
+    }
+    for index, (named, words) in enumerate(targets.items()):
+        with inspecting(tmp_path, *words) as inspector:
+            async with Tab(inspector) as tab:
+                for name in ("price", "stock"):
+                    test = await tab.act("export_test", run=(await tab.run(name))["number"])
+                    assert named in test["text"]
+                    (tmp_path / f"test_{name}_{index}.py").write_text(test["text"])
+                cassette = await tab.act("export_cassette")
+    assert all(secret not in json.dumps([test, cassette]) for secret in (TEAM_KEY, DB_PASS))
     mock.write_text(mock.read_text().replace("250", "300"))
-    output = run_pytest(tmp_path, env={"MCP_API_KEY": TEAM_KEY}).stdout
-    assert "FAILED test_price.py" in output and "1 failed, 1 passed" in output, output
+    env = {"MCP_API_KEY": TEAM_KEY, "MCP_DB_PASS": DB_PASS}
+    output = run_pytest(tmp_path, "-o", "jig_scope=session", "--tb=line", env=env).stdout
+    assert output.count("FAILED test_price_") == 3 and "3 failed, 3 passed" in output, output

@@ -1,26 +1,9 @@
 """Servers that fail, change or go away."""
 
 import socket
-import sys
 
 from inspector.running import Tab, inspecting
 from mcpjig import MockServer
-
-
-async def test_a_server_that_cannot_start_shows_why_and_starts_once_mended(tmp_path):
-    script = tmp_path / "start.py"
-    script.write_text("import sys; sys.exit('no database at k3y-of-the-team')")
-    command = [sys.executable, "start.py", "--api-key", "k3y-of-the-team"]
-    with inspecting(tmp_path, "--", *command) as inspector:
-        async with Tab(inspector) as tab:
-            outage = tab.topics["server"]["outage"]
-            assert outage["exit"] == "exited with code 1"
-            assert outage["stderr"].strip() == "no database at [redacted]"
-            assert (await tab.attempt("export_cassette"))[0] == 400
-
-            (tmp_path / "mock.yaml").write_text("tools: [{name: add}]")
-            script.write_text("from mcpjig._cli.main import main; main(['serve', 'mock.yaml'])")
-            assert (await tab.connect())["state"] == "ready"
 
 
 async def test_a_url_that_refuses_is_an_outage_without_an_exit(tmp_path):

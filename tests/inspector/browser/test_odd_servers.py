@@ -1,10 +1,13 @@
 """Servers that are wrong, strange or large."""
 
 import json
+import shutil
+import sys
 
 import pytest
 from playwright.sync_api import expect
 
+from inspector import raw_server
 from inspector.running import inspecting
 from mcpjig import MockServer
 
@@ -117,6 +120,25 @@ def test_check_calls_only_what_is_allowed(visit, inspector, mock):
     expect(report).to_contain_text("tools/output-schema")
     expect(report.get_by_role("status")).to_contain_text("Failed")
     assert not mock.tools["wipe"].called
+
+
+def test_a_server_that_cannot_start_shows_why_and_starts_once_mended(visit, tmp_path):
+    script = tmp_path / "start.py"
+    script.write_text("import sys; sys.exit('no database at k3y-of-the-team')")
+    command = [sys.executable, "start.py", "--api-key", "k3y-of-the-team"]
+    with inspecting(tmp_path, "--", *command) as inspector:
+        screen = visit(inspector)
+        alert = screen.page.get_by_role("alert").filter(has_text="exited with code 1")
+        expect(alert).to_contain_text("no database at [redacted]")
+        refusal = screen.page.request.post(f"{inspector.root}actions/export_cassette", data="{}")
+        assert "There is nothing to save" in refusal.json()["problem"]
+
+        shutil.copy(raw_server.__file__, script)
+        screen.button("Restart server").click()
+        screen.run("mean")
+        expect(screen.result).to_contain_text("no rows")
+        test = screen.download("Save as test", tmp_path).read_text()
+    assert 'result.data["count"] == 0' in test and '"nan"' not in test
 
 
 def test_a_thousand_tools_and_ten_thousand_messages_make_few_elements(visit, tmp_path):
