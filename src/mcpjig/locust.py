@@ -16,7 +16,8 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, TypeVar
 
 from mcpjig._bench.failures import failure_of
-from mcpjig._bench.load.link import Link, refuse_remote
+from mcpjig._bench.load.link import Link
+from mcpjig._client.remote import refuse_remote
 from mcpjig._client.session import checked_timeout
 from mcpjig._client.sync_client import LoopThread
 from mcpjig._client.tool_result import ToolResult

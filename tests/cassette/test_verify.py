@@ -47,7 +47,7 @@ def test_no_tool_is_called_unasked(contract):
     now = make_shop()
     report = contract(make_shop(), now, ADD, "count", allow_all=False)
     assert (report.outcome, now.calls) == ("inconclusive", [])
-    assert report.summary["Withheld"].startswith("add, count. To call them, pass --allow")
+    assert report.summary["Withheld"].startswith("add, count. Allow calls with --allow")
     report = contract(make_shop(), now, ADD, "count", allow_all=False, allow_read_only=True)
     assert (report.outcome, [call.name for call in now.calls]) == ("passed", ["add"])
 

@@ -159,7 +159,7 @@ async def test_a_recording_that_fails_leaves_the_old_one(fake, path):
     ("old", "new", "words"),
     [
         ('"format": 1', '"format": 2', "Upgrade mcpjig"),
-        ("model-replies", "cassette", "not a file of recorded model replies"),
+        ('"mcpjig": "replies"', '"mcpjig": "cassette"', "not a file of recorded model replies"),
         ('"input": 100', '"input": -1', r"json:11: asks\[0\].replies\[0\].usage.input"),
         ('"cost": 0.0006', '"cost": "free"', "cost must be a number"),
         ('"text": "Moby-Dick.", "usage"', '"stop": "x", "usage"', "one of finished"),

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from mcpjig._bench.load.link import refuse_remote
 from mcpjig._bench.load.mix import Source, mix_of
 from mcpjig._bench.load.plan import DEFAULT_DURATION, Plan
 from mcpjig._bench.load.report import report_of
@@ -11,7 +10,8 @@ from mcpjig._bench.load.rig import loop_for
 from mcpjig._bench.load.run import Run
 from mcpjig._bench.load.thresholds import parse
 from mcpjig._client.blocking import run_blocking
-from mcpjig._client.gate import Gate
+from mcpjig._client.gate import Gate, several
+from mcpjig._client.remote import refuse_remote
 from mcpjig._client.session import checked_timeout
 from mcpjig._client.supervision import supervisor_of
 from mcpjig._errors import UsageError
@@ -60,8 +60,8 @@ def bench(
     """
     if fail_on not in LEVELS:
         raise UsageError(f"fail_on must be one of {', '.join(LEVELS)}, not {fail_on!r}.")
-    budgets = [parse(text) for text in _several(thresholds)]
-    gate = Gate(patterns=_several(allow), read_only=allow_read_only, everything=allow_all)
+    budgets = [parse(text) for text in several(thresholds)]
+    gate = Gate.of(allow, allow_read_only, allow_all)
     chosen = mix_of(tool, arguments, mix, gate)
     if supervisor := supervisor_of(target):
         target, revision = supervisor, revision or supervisor.revision
@@ -80,7 +80,7 @@ def bench(
         workers=workers,
     )
     if not remote:
-        refuse_remote(plan.target, "give --remote (remote=True)")
+        refuse_remote(plan.target)
     run = Run(plan, chosen, on_progress or (lambda stage, step: None))
     try:
         run_blocking("bench", run.perform(), loop_factory=lambda: loop_for(plan.target))
@@ -88,7 +88,3 @@ def bench(
         run.interrupted = True
         raise Interrupted(report_of(run, budgets, fail_on)) from None
     return report_of(run, budgets, fail_on)
-
-
-def _several(texts: str | Iterable[str]) -> tuple[str, ...]:
-    return (texts,) if isinstance(texts, str) else tuple(texts)

@@ -13,7 +13,7 @@ from mcpjig._cassette.secrets import Scrubber
 from mcpjig._cassette.taping import Mode
 from mcpjig._cassette.telltales import Patterns
 from mcpjig._cassette.values import Ignored
-from mcpjig._client.gate import Gate
+from mcpjig._client.gate import Gate, Names
 from mcpjig._drift.snapshot import Snapshot
 from mcpjig._errors import UsageError
 from mcpjig._report.model import Level, Report
@@ -23,8 +23,6 @@ from mcpjig._serve.injection import Faults
 from mcpjig._serve.journal import Journal, ReceivedCall, history
 from mcpjig._serve.trajectories import Comparison, Made, Step, departure
 from mcpjig._transport.targets import as_target
-
-Names = str | Iterable[str]
 
 
 class Cassette(Endpoint):
@@ -202,12 +200,11 @@ class Cassette(Endpoint):
         from mcpjig._cassette.verifying import Verification
         from mcpjig._client.blocking import run_blocking
 
-        patterns = (allow,) if isinstance(allow, str) else tuple(allow)
         verification = Verification(
             recording=self._deck.content,
             name=os.fspath(self.path),
             target=as_target(target),
-            gate=Gate(patterns=patterns, read_only=allow_read_only, everything=allow_all),
+            gate=Gate.of(allow, allow_read_only, allow_all),
             yardstick=Yardstick(compare, Ignored(ignore), ignore_text),
             scrubber=self._deck.scrubber,
             secrets=secrets or {},

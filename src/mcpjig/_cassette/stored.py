@@ -120,15 +120,8 @@ def load(path: Path) -> Recording:
     return _recording(root)
 
 
-def check_format(root: Node, known: int) -> None:
-    if (number := _needed(root, "format", int)) != known:
-        advice = "Upgrade mcpjig to open it." if number > known else "There is no such format."
-        raise root["format"].error(f"is {number}, and this mcpjig reads format {known}. {advice}")
-
-
 def _recording(root: Node) -> Recording:
-    root.as_a(dict)
-    check_format(root, FORMAT)
+    root.check_format(FORMAT)
     root.only(_KEYS)
     if (revision := revisions.find(_needed(root, "revision", str))) is None:
         known = ", ".join(it.name for it in revisions.ALL)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mcpjig import _files
-from mcpjig._cassette import stored
 from mcpjig._cassette.secrets import Scrubber
 from mcpjig._cassette.values import Difference, Ignored, canonical, differences
 from mcpjig._documents.reading import read_document
@@ -59,7 +58,7 @@ def load(path: Path) -> list[Made]:
     root = read_document(path, "The trajectory")
     if root.require("mcpjig") != "trajectory":
         raise root["mcpjig"].error("says that this is not a trajectory.")
-    stored.check_format(root, FORMAT)
+    root.check_format(FORMAT)
     root.only(("mcpjig", "format", "calls"))["calls"].as_a(list)
     steps = [step.only(("tool", "arguments")) for step in root.items("calls")]
     return [(step.require("tool"), step.get("arguments", dict) or {}) for step in steps]

@@ -48,12 +48,9 @@ class Verdicts:
         got = "; ".join(change.clauses[:_SHOWN_CLAUSES]) if rest else ""
         self.find_in(recorded, change.rule, f"{recorded} has changed: {first}{more}.", got)
 
-    def report(self, target: str) -> Report:
+    def report(self, target: str, advice: str) -> Report:
         if self.withheld:
-            self.summary["Withheld"] = (
-                f"{listed(map(excerpt, self.withheld))}. To call them, pass --allow TOOL, "
-                "--allow-read-only or --allow-all."
-            )
+            self.summary["Withheld"] = f"{listed(map(excerpt, self.withheld))}. {advice}"
         return Report(
             command="verify",
             target=target,

@@ -68,7 +68,7 @@ class Verification:
             await self._disconnect()
         if unmatched := self._tools and self.gate.unmatched(self._tools):
             verdicts.summary["No such tool"] = listed(f"--allow {it}" for it in unmatched)
-        return verdicts.report(describe(self.target))
+        return verdicts.report(describe(self.target), self.gate.advice)
 
     async def _connected(self) -> Live:
         if self._live is None:

@@ -1,7 +1,7 @@
 """`mcpjig.check`."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from mcpjig._check.summary import how_to_allow, summary, withheld
 from mcpjig._check.tour import Tour, make_tour
 from mcpjig._check.verdicts import judge_tour
 from mcpjig._client.blocking import run_blocking
-from mcpjig._client.gate import Gate
+from mcpjig._client.gate import Gate, Names, several
 from mcpjig._client.session import checked_timeout
 from mcpjig._errors import UsageError
 from mcpjig._protocol import revisions as known_revisions
@@ -25,8 +25,6 @@ from mcpjig._rules.judging import DEFINITION_RULES
 from mcpjig._rules.selection import Selection
 from mcpjig._rules.sightings import findings
 from mcpjig._transport.targets import as_target, describe
-
-Names = str | Iterable[str]
 
 
 def check(
@@ -56,10 +54,10 @@ def check(
     if fail_on not in LEVELS:
         raise UsageError(f"fail_on must be one of {', '.join(LEVELS)}, not {fail_on!r}.")
     selection = Selection(
-        select=_names(select), ignore=_names(ignore), portable_to=_names(portable_to)
+        select=several(select), ignore=several(ignore), portable_to=several(portable_to)
     )
     selection.verify(all_rules())
-    named = _names(revisions)
+    named = several(revisions)
     options: dict[str, Any] = {"show_progress": on_progress} if on_progress else {}
     if timeout is not None:
         options["timeout"] = options["start_timeout"] = checked_timeout(timeout)
@@ -67,7 +65,7 @@ def check(
         target=as_target(target),
         required=tuple(known_revisions.named(name) for name in named if name != "all"),
         every_revision="all" in named,
-        gate=Gate(patterns=_names(allow), read_only=allow_read_only, everything=allow_all),
+        gate=Gate.of(allow, allow_read_only, allow_all),
         arguments={tool: dict(values) for tool, values in (arguments or {}).items()},
         wrong_tokens=_wrong_tokens(wrong_tokens or {}),
         selection=selection,
@@ -77,10 +75,6 @@ def check(
     accepted = _accepted(path, update_baseline)
     tour = run_blocking("check", make_tour(plan))
     return _report(tour, fail_on, accepted, path if update_baseline else None)
-
-
-def _names(names: Names) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(names)
 
 
 def _wrong_tokens(given: Mapping[str, str]) -> dict[str, str]:

@@ -37,6 +37,18 @@ _COMMAND = "mcpjig.command"
 class TargetCommand(click.Command):
     """Keeps what follows `--` apart, so that a command is never mistaken for a name or a file."""
 
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """The verb's own options come first, and then those that verbs share."""
+        sections: dict[str, list[tuple[str, str]]] = {it: [] for it in ("Options", *_SHARED)}
+        for parameter in self.get_params(ctx):
+            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
+                shared = (heading for heading, names in _SHARED.items() if parameter.name in names)
+                sections[next(shared, "Options")].append(record)
+        for heading, records in sections.items():
+            if records:
+                with formatter.section(heading):
+                    formatter.write_dl(records)
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if "--" in args:
             split = args.index("--")
@@ -156,6 +168,11 @@ _OPTIONS = {
     "ca_file": click.option("--ca-file", type=_FILE, help="Trust these certificates."),
     "proxy": click.option("--proxy", metavar="URL", help="Connect through this HTTP proxy."),
 }
+_SHARED = {
+    "Allowing calls": ("allow", "allow_read_only", "allow_all"),
+    "Reporting": ("files", "fail_on", "verbose"),
+    "Reaching the target": (*_OPTIONS, "config_file"),
+}
 
 
 def decorated(verb: Verb, *decorators: Callable[[Verb], Verb]) -> Verb:
@@ -185,7 +202,7 @@ def with_gate(verb: Verb) -> Verb:
 
     @functools.wraps(verb)
     def run(allow: tuple[str, ...], allow_read_only: bool, allow_all: bool, **rest: Any) -> Any:
-        gate = Gate(patterns=allow, read_only=allow_read_only, everything=allow_all)
+        gate = Gate.of(allow, allow_read_only, allow_all)
         return verb(gate=gate, **rest)
 
     return decorated(

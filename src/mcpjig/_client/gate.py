@@ -6,6 +6,15 @@ from fnmatch import fnmatchcase
 
 from mcpjig._protocol.jsonrpc import Object, dig
 
+Names = str | Iterable[str]
+
+HOW_TO_ALLOW = "Allow calls with --allow-read-only, --allow TOOL or --allow-all."
+
+
+def several(names: Names) -> tuple[str, ...]:
+    """An argument that may be one name or many."""
+    return (names,) if isinstance(names, str) else tuple(names)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Gate:
@@ -14,6 +23,16 @@ class Gate:
     patterns: tuple[str, ...] = ()
     read_only: bool = False
     everything: bool = False
+
+    @classmethod
+    def of(cls, allow: Names, allow_read_only: bool, allow_all: bool) -> "Gate":
+        """From the three options that every verb has."""
+        return cls(patterns=several(allow), read_only=allow_read_only, everything=allow_all)
+
+    @property
+    def advice(self) -> str:
+        """How to allow more."""
+        return "Allow calls with --allow TOOL or --allow-all." if self.read_only else HOW_TO_ALLOW
 
     def __or__(self, other: "Gate") -> "Gate":
         """What either allows."""

@@ -57,6 +57,15 @@ class Node:
             raise self[key].error(f"must be 1 or more, not {number}.")
         return number
 
+    def check_format(self, known: int, *, needed: bool = True) -> None:
+        """A file that people write need not name its format."""
+        if "format" not in self.as_a(dict) and needed:
+            raise self.error('lacks "format".')
+        if (number := self.count("format") or known) > known:
+            raise self["format"].error(
+                f"is {number}, and this mcpjig reads format {known}. Upgrade mcpjig to open it."
+            )
+
     def items(self, key: str) -> list["Node"]:
         return [self[key][index] for index in range(len(self.get(key, list) or ()))]
 

@@ -68,13 +68,12 @@ def evaluate(
         replies=replies,
         spend_baseline=spend_baseline,
     )
-    patterns = (allow,) if isinstance(allow, str) else tuple(allow)
     run = Run(
         plan=plan,
         target=target,
         snapshot=given,
         agent=agent,
-        gate=Gate(patterns=patterns, read_only=allow_read_only, everything=allow_all),
+        gate=Gate.of(allow, allow_read_only, allow_all),
         base_url=base_url,
         record=record,
         caps=Caps(cost=max_cost, calls=max_calls, tokens=max_tokens),

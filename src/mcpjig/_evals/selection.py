@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from mcpjig._client.gate import HOW_TO_ALLOW
 from mcpjig._evals import rules
 from mcpjig._evals.offer import Offer, changes
 from mcpjig._evals.queries import NO_TOOL, Query
-from mcpjig._evals.stage import HOW_TO_ALLOW, Stage
+from mcpjig._evals.stage import Stage
 from mcpjig._protocol.quoting import excerpt, listed, suggestion
 from mcpjig._report.model import Case, Finding
 

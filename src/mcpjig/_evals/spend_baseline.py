@@ -41,10 +41,7 @@ def load(path: Path, *, updating: bool) -> Baseline:
     root = read_document(path, "The spend baseline")
     if root.as_a(dict).get("mcpjig") != "spend":
         raise UsageError(f"{path} is not a spend baseline. Name another file.")
-    if (number := root.count("format")) != FORMAT:
-        raise root["format"].error(
-            f"is {shown(number)}, and this mcpjig reads format {FORMAT}. Upgrade mcpjig to open it."
-        )
+    root.check_format(FORMAT)
     return {
         model: {name: _read_means(cases[name]) for name in cases.as_a(dict)}
         for model, cases in root.members("models")

@@ -18,7 +18,6 @@ from mcpjig._serve.endpoint import Endpoint
 from mcpjig._transcript.redaction import MASK
 from mcpjig._transport.targets import InMemory, Target, as_target, secrets_of
 
-HOW_TO_ALLOW = "--allow TOOL, --allow-read-only or --allow-all lets tools be called."
 SERVER_ERRORS = (TransportError, RequestTimeout, ProtocolError, RpcError)
 # A shorter one, such as "postgres", may be an ordinary word that the answer needs.
 _SHORTEST_SECRET = 12

@@ -106,10 +106,7 @@ def overridden(plan: Plan, **options: Any) -> Plan:
 
 
 def _read(root: Node, folder: Path) -> Plan:
-    if (number := root.count("format")) and number > FORMAT:
-        raise root["format"].error(
-            f"is {number}, and this mcpjig reads format {FORMAT}. Upgrade mcpjig to open it."
-        )
+    root.check_format(FORMAT, needed=False)
     root.only(_KEYS)
     if root.value.get("cases") in (None, []):
         raise root.error('has no cases. List them under "cases:", each with a user and a tool.')

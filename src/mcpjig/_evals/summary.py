@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from mcpjig._client.gate import HOW_TO_ALLOW
 from mcpjig._evals.attempts import Attempts
 from mcpjig._evals.regression import RERUNS
 from mcpjig._evals.runner import Results, everything
 from mcpjig._evals.selection import Selection
-from mcpjig._evals.stage import HOW_TO_ALLOW
 from mcpjig._evals.statistics import percent
 from mcpjig._evals.verdicts import rate_of
 from mcpjig._models.spend import Spend

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from mcpjig._client.gate import HOW_TO_ALLOW
 from mcpjig._evals import rules
 from mcpjig._evals.attempts import Attempt, Attempts
 from mcpjig._evals.offer import INSTRUCTIONS
@@ -12,7 +13,6 @@ from mcpjig._evals.queries import Query
 from mcpjig._evals.regression import Drop
 from mcpjig._evals.runner import Results
 from mcpjig._evals.scoring import spelt
-from mcpjig._evals.stage import HOW_TO_ALLOW
 from mcpjig._evals.statistics import Count, is_under_floor, percent, wilson
 from mcpjig._models.spend import Spend
 from mcpjig._protocol.quoting import brief, counted, excerpt, listed

@@ -26,8 +26,7 @@ _KEYS = (
 
 def read_entries(document: Document, *, lenient: bool) -> list[Entry]:
     root = document.root
-    if (written_in := root.count("format") or FORMAT) > FORMAT:
-        raise root["format"].error(f"is {written_in}, which is newer than this mcpjig. Upgrade it.")
+    root.check_format(FORMAT, needed=False)
     if not document.is_listing:
         root.only(_KEYS)
     entries: dict[tuple[str, str], Entry] = {}

@@ -14,7 +14,7 @@ from mcpjig._models.spend import Usage
 from mcpjig._protocol.jsonrpc import Object, dig
 
 FORMAT = 1
-KIND = "model-replies"
+KIND = "replies"
 
 
 class Key(NamedTuple):
@@ -43,11 +43,9 @@ class Recording:
 
 def load(path: Path) -> Recording:
     root = read_document(path, "The file")
-    if dig(root.value, "kind") != KIND:
+    if dig(root.value, "mcpjig") != KIND:
         raise UsageError(f"{path} is not a file of recorded model replies.")
-    if (version := root["format"].as_a(int)) != FORMAT:
-        hint = " Upgrade mcpjig to read it." if version > FORMAT else ""
-        raise root["format"].error(f"is {version}, and this mcpjig reads format {FORMAT}.{hint}")
+    root.check_format(FORMAT)
     recording = Recording()
     for digest, _ in root.members("tools"):
         names = root["tools"].members(digest)
@@ -69,8 +67,8 @@ def text_of(recording: Recording) -> str:
     used = sorted({key.tools for key in recording.entries} & recording.tools.keys())
     tools = [f"{_line(digest)}: {_line(recording.tools[digest])}" for digest in used]
     members = [
+        f'"mcpjig": "{KIND}"',
         f'"format": {FORMAT}',
-        f'"kind": "{KIND}"',
         f'"asks": {_block("[]", asks)}',
         f'"tools": {_block("{}", tools)}',
     ]

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 
-from mcpjig._auth.addresses import is_loopback
 from mcpjig._client.calls import Call
 from mcpjig._client.connection import Connect
 from mcpjig._client.requester import Requester
 from mcpjig._client.session import Session
 from mcpjig._client.tool_result import ToolResult
-from mcpjig._errors import Error, UsageError
+from mcpjig._errors import Error
 from mcpjig._protocol.jsonrpc import Object, dig, object_at
 from mcpjig._protocol.listings import TOOLS
 from mcpjig._protocol.revisions import Span
@@ -16,7 +15,7 @@ from mcpjig._transcript.events import HttpRequest, Message, Stderr
 from mcpjig._transcript.recorder import E, Recorder
 from mcpjig._transport.seam import Outgoing, Receiver
 from mcpjig._transport.stdio import StdioTransport
-from mcpjig._transport.targets import Http, Target, describe
+from mcpjig._transport.targets import Target
 
 
 class _Forgetful(Recorder):
@@ -105,11 +104,3 @@ class Link(Session):
         if (state := dig(interim, "requestState")) is not None:
             params["requestState"] = state
         return await Call(self.requester, self.definition(name), params, None).run(None)
-
-
-def refuse_remote(target: Target, how_to_allow: str) -> None:
-    if isinstance(target, Http) and not is_loopback(target.url):
-        raise UsageError(
-            f"{describe(target)} is not on loopback, and load can harm a shared server. "
-            f"If it is yours to test, {how_to_allow}."
-        )

@@ -47,14 +47,10 @@ class Mix:
                 raise UsageError(f"The server lists no tool {brief(unknown[0])}.{hint}")
             return self.entries, {}
         allowed = {tool["name"] for tool in self.gate.allowed(tools)}
-        withheld = {it.tool: _NOT_ALLOWED for it in self.entries if it.tool not in allowed}
+        refusal = f"The tool was not allowed. {self.gate.advice}"
+        withheld = {it.tool: refusal for it in self.entries if it.tool not in allowed}
         withheld |= dict.fromkeys(unknown, "The server does not list the tool.")
         return tuple(entry for entry in self.entries if entry.tool in allowed), withheld
-
-
-_NOT_ALLOWED = (
-    "The tool was not allowed. Allow calls with --allow-read-only, --allow TOOL or --allow-all."
-)
 
 
 def mix_of(tool: object, arguments: object, source: Source | None, gate: Gate) -> Mix:
@@ -95,8 +91,7 @@ def _by_weight(entries: Sequence[Entry]) -> Iterator[int]:
 def _entries(root: Node) -> tuple[Entry, ...]:
     if not isinstance(root.value, dict):
         raise root.error("must have `calls`: a list, each with a tool, arguments and a weight.")
-    if (number := root.count("format") or FORMAT) > FORMAT:
-        raise root["format"].error(f"is {number}, and this mcpjig reads {FORMAT}. Upgrade mcpjig.")
+    root.check_format(FORMAT, needed=False)
     if not (items := root.only(("format", "calls", "$schema")).items("calls")):
         raise root.error("has no calls.")
     return tuple(map(_entry, items))

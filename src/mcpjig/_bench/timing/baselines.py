@@ -65,8 +65,7 @@ def load(path: Path) -> dict[str, Profile]:
     root = read_document(path, "The baseline")
     if not (isinstance(root.value, dict) and "format" in root and "benchmarks" in root):
         raise root.error("is not a file that --jig-benchmark-update wrote.")
-    if (number := root.count("format")) != FORMAT:
-        raise root["format"].error(f"is {number}, and this mcpjig reads {FORMAT}. Upgrade mcpjig.")
+    root.check_format(FORMAT)
     return {name: _profile(node) for name, node in root.members("benchmarks")}
 
 
