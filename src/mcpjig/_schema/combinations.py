@@ -1,6 +1,7 @@
 """Valid arguments that differ from the usual ones in several places at once."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain, combinations, islice, product
 from typing import Any
 
@@ -8,6 +9,7 @@ from mcpjig._protocol.jsonrpc import Object
 from mcpjig._schema.boundaries import Edges, interleaved
 from mcpjig._schema.edge_strings import DATES, IMPOSSIBLE_DATES
 from mcpjig._schema.guide import Guide
+from mcpjig._schema.nesting import nested
 from mcpjig._schema.places import leaves, put
 from mcpjig._schema.shapes import Shape
 from mcpjig._schema.strings import kind_of, words_in
@@ -33,6 +35,7 @@ def combined(edges: Edges, base: Object) -> Iterator[Object]:
         telling[name] = [value, *(it for one in shapes[name] for it in _telling(edges, one, name))]
     sets = (_products(fewest, switches, size) for size in range(2, _MOST_AT_ONCE + 1))
     streams = [
+        nested(guide, base, partial(_telling, edges)),
         chain.from_iterable(sets),
         chain(_calendar(full), _siblings(guide, base), _siblings(guide, full)),
         _products(fewest, telling, 2),
