@@ -109,6 +109,8 @@ def _was_unhandled(raised: Raised, outcome: Outcome, tool: Object) -> bool:
         return is_fault(outcome.text) or (
             raised.type != "ValueError" and is_bare_exception(outcome.text, _sent(outcome))
         )
+    if raised.type == "AssertionError":
+        return not _names_an_argument(outcome, raised.message)
     # What the system says of a file or a socket is as good as an author's words.
     is_systems = re.match(r"\[(?:Errno|WinError) ", raised.message)
     return not (is_systems or _is_of_input(outcome.text, tool))
@@ -137,11 +139,15 @@ def _is_of_input(text: str, tool: Object) -> bool:
 
 
 def _says_anything(outcome: Outcome) -> bool:
-    names = [step for path, _ in leaves(outcome.step.arguments) for step in path]
     has_more = outcome.result and outcome.result.structured_content
-    return bool(has_more or telling_words(outcome.text)) or any(
-        isinstance(name, str) and names_argument(outcome.text, name) for name in names
+    return bool(has_more or telling_words(outcome.text)) or _names_an_argument(
+        outcome, outcome.text
     )
+
+
+def _names_an_argument(outcome: Outcome, text: str) -> bool:
+    names = (step for path, _ in leaves(outcome.step.arguments) for step in path)
+    return any(isinstance(name, str) and names_argument(text, name) for name in names)
 
 
 def _exception(outcome: Outcome, kind: str, got: str, cause: str) -> Fault:
