@@ -12,7 +12,7 @@ BARE = [sys.executable, str(SERVERS / "bare.py")]
 
 
 def bare(allow, *, env=None, **options):
-    options = {"seed": 1} | ({} if "duration" in options else {"calls": 60}) | options
+    options = {"seed": 1} | ({} if "duration" in options else {"calls": 40}) | options
     return fuzz(Stdio(BARE, env=env or {}), allow=allow, **options)
 
 

@@ -28,6 +28,12 @@ def test_a_witness_is_shrunk():
     assert max(witness["values"]) == 37
 
 
+def test_a_bug_two_levels_down_a_tree():
+    finding = only(bare("weigh", calls=20))
+    (child,) = finding.witness["root"]["children"]
+    assert [it["size"] for it in child["children"]] == [0]
+
+
 def test_two_causes_in_one_tool_are_two_findings():
     findings = bare("two_bugs").findings
     assert sorted(str(it.witness) for it in findings) == [
@@ -58,9 +64,19 @@ def test_a_server_that_does_not_come_back(tmp_path):
     assert "did not come back" in report.cases[-1].reason
 
 
-def test_a_hang():
-    finding = only(bare("stall", timeout=2))
-    assert (finding.rule, finding.witness) == ("fuzz/hang", {"n": 3})
+@pytest.mark.parametrize("runs_twice", [True, False])
+def test_a_hang(tmp_path, runs_twice):
+    env = {} if runs_twice else {"BARE_ALONE": str(tmp_path / "lock")}
+    report = bare(["stall", "add"], timeout=3, duration=600, calls=20, env=env)
+    assert (only(report).rule, only(report).witness) == ("fuzz/hang", {"n": 3})
+    assert calls_by_phase(report, "add")["All"] >= 20
+
+
+def test_other_tools_go_on_while_a_call_blocks_the_server(tmp_path, monkeypatch):
+    monkeypatch.setattr("mcpjig._fuzz.relay._PATIENCE", 0.01)
+    env = {"BARE_THAWED": str(thawed := tmp_path / "thawed")}
+    report = bare(["freeze", "thaw"], timeout=30, duration=600, calls=20, env=env)
+    assert (found(report), report.outcome, thawed.exists()) == ([], "passed", True)
 
 
 def test_a_call_that_reports_progress_is_only_slow():
@@ -104,7 +120,7 @@ def test_an_error_that_names_no_argument():
 
 
 def test_healthy_tools_give_nothing_at_all():
-    report = bare(["add", "toss", "create_cart", "add_line"], calls=70)
+    report = bare(["add", "toss", "create_cart", "add_line"], calls=40)
     assert (report.findings, report.outcome) == ((), "passed")
     assert all(calls_by_phase(report, "add").values())
 

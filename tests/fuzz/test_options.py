@@ -29,7 +29,7 @@ def test_nothing_is_called_unless_it_is_allowed(tmp_path):
     assert (report.outcome, log.exists()) == ("inconclusive", False)
     assert "--allow" in report.summary["Withheld"]
 
-    bare((), env=env, allow_read_only=True, arguments={"die": {"n": 1}})
+    bare((), env=env, allow_read_only=True, calls=3, arguments={"die": {"n": 1}})
     assert {name for name, _ in logged(log)} == {"add", "get_level", "list_files"}
 
 
@@ -65,17 +65,18 @@ def test_another_machine_needs_remote(openings, host):
 
 
 def test_a_seed_gives_the_same_calls_in_another_process(tmp_path):
-    def calls(seed, hashing):
-        log = tmp_path / f"{seed}-{hashing}"
-        env = os.environ | {"BARE_LOG": str(log), "PYTHONHASHSEED": hashing}
-        flags = ["--seed", seed, "--calls", "50", "--allow", "t[w]*", "--allow", "p[ou]*"]
+    def calls(name):
         # The clock may add a call that times another again, which is no new input.
-        assert mcpjig("fuzz", *flags, "--", *BARE, env=env).returncode == 1
-        return list(dict.fromkeys(map(json.dumps, logged(log))))
+        return list(dict.fromkeys(map(json.dumps, logged(tmp_path / name))))
 
-    first = calls("5", "1")
-    assert len(first) > 60
-    assert first == calls("5", "2") != calls("6", "1")
+    for seed in (5, 6):
+        env = {"BARE_LOG": str(tmp_path / str(seed))}
+        bare(["two_bugs", "push", "get_level"], seed=seed, calls=30, env=env)
+    env = os.environ | {"BARE_LOG": str(tmp_path / "again"), "PYTHONHASHSEED": "random"}
+    flags = ["--seed=5", "--calls=30", "--allow=two_bugs", "--allow=push", "--allow=get_level"]
+    assert mcpjig("fuzz", *flags, "--", *BARE, env=env).returncode == 1
+    assert len(calls("5")) > 50
+    assert calls("again") == calls("5") != calls("6")
 
 
 def test_a_slow_tool_gets_only_its_share():
@@ -118,8 +119,9 @@ def test_invariants():
 
 
 def test_expected_errors_and_ignored_rules():
-    assert len(found(bare("two_bugs", expect_errors="by zero$"))) == 1
-    assert found(bare(["two_bugs", "die"], ignore="fuzz@two_bugs")) == [("die", "crash")]
+    assert len(found(bare("two_bugs", expect_errors="by zero$", calls=20))) == 1
+    report = bare(["two_bugs", "convert"], ignore="fuzz@two_bugs", calls=20)
+    assert found(report) == [("convert", "listed-value-refused")]
 
 
 @pytest.mark.parametrize(
@@ -204,7 +206,7 @@ def test_over_http_and_in_memory():
 
 
 def test_the_clean_server_of_the_zoo():
-    report = fuzz(Stdio(launching.command("clean")), allow_all=True, calls=60, seed=1)
+    report = fuzz(Stdio(launching.command("clean")), allow_all=True, calls=40, seed=1)
     assert (report.findings, report.outcome) == ((), "passed")
 
 

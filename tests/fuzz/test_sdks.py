@@ -15,7 +15,9 @@ def run(sdk, kind, tools, calls):
 
 @pytest.mark.parametrize("sdk", PYTHON)
 def test_python_tells_exceptions_from_refusals(sdk):
-    report = run(sdk, "planted", ["average", "metres", "renewal", "divide"], 12)
+    # mcp 2 hides an assert's message from the model.
+    refusing = ["divide"] if sdk == "mcp2" else ["divide", "seat"]
+    report = run(sdk, "planted", ["average", "metres", "renewal", *refusing], 12)
     assert found(report) == [(it, "unhandled-exception") for it in ("average", "metres", "renewal")]
 
 
@@ -32,5 +34,5 @@ def test_typescript_tells_exceptions_from_refusals(sdk):
 
 @pytest.mark.parametrize("sdk", ["mcp1", "typescript1"])
 def test_a_healthy_server(sdk):
-    report = run(sdk, "healthy", ["divide", "nth", "shift", "slope", "echo"], 60)
+    report = run(sdk, "healthy", ["divide", "nth", "shift", "slope", "echo"], 40)
     assert (found(report), report.outcome) == ([], "passed")

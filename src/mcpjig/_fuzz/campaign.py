@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 
 from mcpjig._client.gate import Gate
 from mcpjig._errors import Error, UsageError
-from mcpjig._fuzz.driver import Driver, Gone
+from mcpjig._fuzz.driver import Gone
 from mcpjig._fuzz.lab import Lab
 from mcpjig._fuzz.phases import work_on
 from mcpjig._fuzz.plan import Plan
+from mcpjig._fuzz.relay import Relay
 from mcpjig._fuzz.sequences import work_on_sequences
 from mcpjig._fuzz.steps import SEQUENCES
 from mcpjig._fuzz.subject import Subject
@@ -34,17 +35,18 @@ class Campaign:
     seconds: float = 0.0
 
     async def run(self) -> None:
-        plan, driver = self.plan, Driver(self.plan)
+        plan, relay = self.plan, Relay(self.plan)
+        driver = relay.driver
         for arguments in (*plan.arguments.values(), *(it for _, it in plan.recorded)):
             named = {str(path[-1]): it for path, it in leaves(arguments) if isinstance(it, str)}
             driver.redactor.learn(secrets_in(named))
         try:
             self.tools = await driver.start()
             self._verify_invariants()
-            self.lab = lab = Lab(plan, driver, self._subjects())
+            self.lab = lab = Lab(plan, relay, self._subjects())
             await self._search(lab)
             if driver.can_reset:
-                lab.clock.grant_overtime(max(3 * driver.start_seconds, 2))
+                lab.clock.grant_overtime(lab.driver.start_seconds + 1)
                 await lab.inquiry.confirm()
         except UsageError:
             raise
@@ -52,7 +54,7 @@ class Campaign:
             self.failure = str(failure)
         finally:
             self.seconds = self.lab.clock.elapsed if self.lab else 0.0
-            await driver.close()
+            await relay.close()
 
     def _verify_invariants(self) -> None:
         """One that is never applied would pass in silence."""
@@ -78,10 +80,14 @@ class Campaign:
         }
         if workers:
             workers[SEQUENCES] = work_on_sequences(lab)
-        clock, shown = lab.clock, -math.inf
+        clock, turns, shown = lab.clock, lab.relay.turns, -math.inf
         clock.weights = dict.fromkeys(workers, 1.0)
         try:
-            while any(_may_go_on(lab, worker) for worker in list(clock.weights)):
+            while True:
+                if not any(_may_go_on(lab, worker) for worker in list(clock.weights)):
+                    if not turns.away:
+                        return
+                    await turns.someone_returns()
                 for worker in list(clock.weights):
                     if not _may_go_on(lab, worker):
                         continue
@@ -89,10 +95,11 @@ class Campaign:
                         shown = clock.elapsed
                         self._take_stock(lab, worker)
                     clock.give_turn(worker)
-                    if await anext(workers[worker], True):
+                    if await turns.give(worker, workers[worker]):
                         del clock.weights[worker]
                     clock.give_turn(None)
         finally:
+            await turns.close()
             for work in workers.values():
                 await work.aclose()
 
@@ -112,6 +119,8 @@ class Campaign:
 
 
 def _may_go_on(lab: Lab, worker: object) -> bool:
+    if worker in lab.relay.turns.away:
+        return lab.relay.turns.is_back(worker)
     if isinstance(worker, Subject):
         if lab.is_done_with(worker):
             lab.clock.weights.pop(worker, None)

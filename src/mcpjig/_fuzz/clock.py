@@ -1,25 +1,31 @@
 """Sharing a run's time."""
 
+import math
 import time
 from collections import defaultdict
+
+_LEAST_OVERTIME = 2.0
 
 
 class Clock:
     """Each worker gets a share by its weight, and those who finish early leave theirs to the rest.
 
-    A hang may use up the run. Those who have had less than half of their share then get up to
-    `overtime` more, so that one tool cannot keep the others from being tested.
+    Restarts may use up the run. Those who have had less than half of their share then get a
+    little overtime. `used` is what starting the server took.
     """
 
-    def __init__(self, duration: float, overtime: float) -> None:
+    def __init__(self, duration: float, *, used: float) -> None:
         self.duration = duration
         self.reserve = 0.0
         """Seconds at the end that are not shared out."""
         self.weights: dict[object, float] = {}
         """Of those who still have work."""
-        self._overtime = overtime
+        self._overtime = max(duration / 15, _LEAST_OVERTIME)
+        self._ran_out = math.inf
+        """When the shared time was first seen to be gone, which a long call can put off."""
+        self._end = duration + self._overtime
         self._spent: defaultdict[object, float] = defaultdict(float)
-        self._began = self._turn_began = time.monotonic()
+        self._began = self._turn_began = time.monotonic() - min(used, duration / 6)
         self._current: object = None
 
     @property
@@ -27,8 +33,13 @@ class Clock:
         return time.monotonic() - self._began
 
     @property
+    def is_up(self) -> bool:
+        return self.elapsed >= self.duration
+
+    @property
     def is_over(self) -> bool:
-        return self.elapsed >= self.duration + self._overtime
+        """Whether the overtime is up too."""
+        return self.elapsed >= self._end
 
     def give_turn(self, worker: object) -> None:
         now = time.monotonic()
@@ -42,9 +53,12 @@ class Clock:
         share = left * self.weights[worker] / sum(self.weights.values())
         if self.elapsed < shared:
             return self._spent[worker] < share
+        if self._ran_out == math.inf:
+            self._ran_out = self.elapsed
+            self.grant_overtime(self._overtime)
         fair = shared * self.weights[worker] / max(len(self._spent) - 1, sum(self.weights.values()))
-        return not self.is_over and self._spent[worker] < fair / 2
+        return self.elapsed < self._ran_out + self._overtime and self._spent[worker] < fair / 2
 
-    def grant_overtime(self, seconds: float) -> None:
-        """For what must follow the search, however long that took."""
-        self._overtime = max(self.elapsed - self.duration, 0) + seconds
+    def grant_overtime(self, least: float) -> None:
+        """For what must follow the search. It gets `least` seconds, however long that took."""
+        self._end = max(self._end, self.elapsed + least)

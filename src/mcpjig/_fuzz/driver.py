@@ -2,9 +2,12 @@
 
 import asyncio
 import contextlib
+import os
 import re
 import time
 from collections import deque
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
 
 from mcpjig._check.plan import DEFAULT_START_TIMEOUT
 from mcpjig._check.visit import ANSWERS
@@ -26,7 +29,10 @@ from mcpjig._transcript.events import HttpResponse
 from mcpjig._transcript.lines import line
 from mcpjig._transcript.redaction import Redactor
 from mcpjig._transport.stdio import StdioTransport
-from mcpjig._transport.targets import Hosted, Stdio, secrets_of
+from mcpjig._transport.targets import Hosted, Stdio, Target, secrets_of
+
+Wait = Callable[[asyncio.Task[ToolResult]], Awaitable[None]]
+"""Returns when a call has ended, or has had its time."""
 
 _NO_DEADLINE = 86_400
 _PULSE_TIMEOUT = 1.0
@@ -34,6 +40,7 @@ _JITTER = 0.004
 _BACKOFFS = (0.5, 1.0, 2.0)
 _RATE_LIMITED = re.compile(r"too many (calls|requests)|rate.?limit(ed| exceeded| reached)", re.I)
 _MOST_HISTORY = 400
+_RICH_LOGGING = "FASTMCP_ENABLE_RICH_LOGGING"
 
 
 class Gone(Exception):
@@ -56,11 +63,13 @@ class Driver:
         """Calls that seem to hang, and that may still prove to be slow."""
         self.start_seconds = 0.0
         self.starts = 0
+        self.is_down = False
+        """Whether the next call needs a restart."""
         self._plan = plan
+        self._target = _logging_plainly(plan.target)
         self._revisions = plan.revisions
         self._latency = 0.0
         self._gone = ""
-        self._is_down = False
 
     async def start(self) -> list[Object]:
         """Returns the server's tools."""
@@ -68,29 +77,39 @@ class Driver:
         self._latency = await self._pulse(self._plan.timeout) or 0.0
         return await self._requester.list_all(TOOLS)
 
+    def twin(self) -> "Driver":
+        """For another connection to the same target. It is not open yet."""
+        twin = Driver(self._plan)
+        twin.redactor, twin.start_seconds = self.redactor, self.start_seconds
+        twin._revisions, twin._latency = self._revisions, self._latency
+        return twin
+
+    async def open(self) -> None:
+        await self._open(self._plan.timeout + 5 * self.start_seconds)
+
     async def restart(self) -> None:
         await self.close()
         # Whoever runs a server that is not ours may be restarting it.
         pauses = iter(() if self.can_reset else _BACKOFFS)
         while not self._gone:
             try:
-                return await self._open(self._plan.timeout + 5 * self.start_seconds)
+                return await self.open()
             except Error as error:
                 if not isinstance(error, RequestTimeout) and (pause := next(pauses, None)):
                     await asyncio.sleep(pause)
                 else:
                     self._gone = f"The server did not come back. {error}".splitlines()[0]
-        self._is_down = True
+        self.is_down = True
         raise Gone(self._gone)
 
     async def revive(self) -> None:
-        if self._is_down:
+        if self.is_down:
             await self.restart()
 
     async def close(self) -> None:
         if not hasattr(self, "session"):
             return
-        is_stuck = self._is_down or self.is_waiting
+        is_stuck = self.is_down or self.is_waiting
         for task in self.overdue.values():
             task.cancel()
         await asyncio.gather(*self.overdue.values(), return_exceptions=True)
@@ -121,15 +140,15 @@ class Driver:
         await asyncio.wait([connection.lost], timeout=seconds)
         if await self._pulse(self._plan.timeout) is not None:
             return ""
-        self._is_down = True
+        self.is_down = True
         return connection.describe(str(connection.failure or "The server stopped answering."))
 
-    async def call(self, step: Step, tool: Object, output: Schema | None, limit: float) -> Outcome:
-        """`limit` is how long to wait. A call that meets a rate limit is made again."""
+    async def call(self, step: Step, tool: Object, output: Schema | None, wait: Wait) -> Outcome:
+        """A call that meets a rate limit is made again."""
         await self.revive()
         self.history.append(step)
         for pause in (*_BACKOFFS, None):
-            outcome = await self._call(step, tool, limit)
+            outcome = await self._call(step, tool, wait)
             status = self._status()
             is_limited = outcome.is_error and _RATE_LIMITED.search(outcome.text[:300])
             if pause is None or not (is_limited or status == 429):
@@ -147,20 +166,20 @@ class Driver:
         return tuple(line(event, self.redactor, 1500) for event in list(self._recorder)[-12:])
 
     async def _open(self, timeout: float) -> None:
-        began = time.monotonic()
-        self.session = Session(self._plan.target, timeout=self._plan.timeout, answers=ANSWERS)
+        began, self.is_down = time.monotonic(), True
+        self.session = Session(self._target, timeout=self._plan.timeout, answers=ANSWERS)
         self.session.recorder = self._recorder = LatestCall()
         self._recorder.redactor = self.redactor
         self._requester = Requester(self.session, validate=False)
         await self.session.open(self._revisions, timeout=timeout)
         self.revision, self.greeting = self.session.revision, self.session.greeting.result or {}
         self._revisions = (self.revision,)
-        self._is_down = False
+        self.is_down = False
         self.history.clear()
         self.starts += 1
         self.start_seconds = time.monotonic() - began
 
-    async def _call(self, step: Step, tool: Object, limit: float) -> Outcome:
+    async def _call(self, step: Step, tool: Object, wait: Wait) -> Outcome:
         began, progressed = time.monotonic(), 0.0
 
         def on_progress(*_: object) -> None:
@@ -172,12 +191,15 @@ class Driver:
         task = asyncio.create_task(
             Call(self._requester, tool, params, on_progress).run(_NO_DEADLINE)
         )
+        # The wait may go on after the answer, until it is this tool's turn again.
+        ended: list[float] = []
+        task.add_done_callback(lambda _: ended.append(time.monotonic()))
         try:
-            await asyncio.wait([task], timeout=limit)
+            await wait(task)
         except asyncio.CancelledError:
             task.cancel()
             raise
-        outcome = Outcome(step, seconds=time.monotonic() - began)
+        outcome = Outcome(step, seconds=min([*ended, time.monotonic()]) - began)
         if task.done():
             _read(task, outcome)
         elif progressed or any(b'"tasks/' in getattr(it, "raw", b"") for it in self._recorder):
@@ -198,9 +220,9 @@ class Driver:
         latency = await self._pulse(self._plan.timeout if is_unreadable else _PULSE_TIMEOUT)
         if not is_unreadable:
             # A thread that spins leaves the server answering, but slowly.
-            self._is_down = latency is None or latency > 3 * self._latency + _JITTER
+            self.is_down = latency is None or latency > 3 * self._latency + _JITTER
         elif latency is None:
-            outcome.ending, self._is_down = "crashed", True
+            outcome.ending, self.is_down = "crashed", True
         elif status in TURNED_AWAY:
             outcome.ending = "slow"  # A gateway gave up, which says nothing about the tool.
 
@@ -223,6 +245,16 @@ class Driver:
 
     def _status(self) -> int:
         return next((it.status for it in self._recorder if isinstance(it, HttpResponse)), 0)
+
+
+def _logging_plainly(target: Target) -> Target:
+    """fastmcp takes many times longer to draw a traceback than to serve a call."""
+    process = target.process if isinstance(target, Hosted) else target
+    if not isinstance(process, Stdio):
+        return target
+    env = {_RICH_LOGGING: os.environ.get(_RICH_LOGGING, "false"), **process.env}
+    process = replace(process, env=env)
+    return replace(target, process=process) if isinstance(target, Hosted) else process
 
 
 def _read(task: asyncio.Task[ToolResult], outcome: Outcome) -> None:

@@ -40,7 +40,8 @@ class Episode:
         """None if the call was not made, as none is once the server has died."""
         before = self.outcomes
         is_over = (before and before[-1].was_fatal) or self.lab.clock.is_over
-        if is_over or self.lab.subjects[step.tool].ends_sequences:
+        subject = self.lab.subjects[step.tool]
+        if is_over or subject.ends_sequences or subject in self.lab.relay.turns.away:
             return None
         self.outcomes = await self.lab.attempt((step,), SEQUENCES, before)
         if len(self.outcomes) == len(before):

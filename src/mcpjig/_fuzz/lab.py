@@ -10,6 +10,7 @@ from mcpjig._fuzz.inquiry import Inquiry
 from mcpjig._fuzz.judging import faults_of
 from mcpjig._fuzz.limits import differences
 from mcpjig._fuzz.plan import Plan
+from mcpjig._fuzz.relay import Relay
 from mcpjig._fuzz.runtime_errors import gist
 from mcpjig._fuzz.steps import PREPARING, SEQUENCES, SHRINKING, Case, Outcome, Step, case_of
 from mcpjig._fuzz.subject import Subject
@@ -25,13 +26,17 @@ _HEAVY_CHARACTERS = 500_000
 
 
 class Lab:
-    def __init__(self, plan: Plan, driver: Driver, subjects: Sequence[Subject]) -> None:
+    def __init__(self, plan: Plan, relay: Relay, subjects: Sequence[Subject]) -> None:
         self.plan = plan
-        self.driver = driver
+        self.relay = relay
         self.subjects = {subject.name: subject for subject in subjects}
-        self.clock = Clock(plan.duration, overtime=plan.timeout)
+        self.clock = Clock(plan.duration, used=relay.driver.start_seconds)
         self.bugs = Bugs(plan.selection)
         self.inquiry = Inquiry(self)
+
+    @property
+    def driver(self) -> Driver:
+        return self.relay.driver
 
     def is_done_with(self, subject: Subject) -> bool:
         own = subject.calls.total() - sum(subject.calls[it] for it in _SHARED_PHASES)
@@ -67,7 +72,8 @@ class Lab:
             await self._learn(subject, outcomes, phase)
             await self.inquiry.investigate(list(outcomes), phase)
             if outcome.was_fatal:
-                await self.driver.revive()
+                if not self.clock.is_up:  # The restart counts against this tool's share.
+                    await self.driver.revive()
                 break
         return outcomes
 
@@ -92,14 +98,15 @@ class Lab:
         limit = max(timeout, 3 * subject.slowest)
         if hurried:
             limit = min(limit, max(1.0, 10 * subject.slowest))
-        outcome = await self.driver.call(step, subject.tool, subject.output, limit)
+        driver = self.driver
+        outcome = await self.relay.call(step, subject, limit, shares=phase != SHRINKING)
         if outcome.ending == "hung" and (delay := _delay_asked(step, limit)):
             outcome.ending = "slow"
             subject.limits.note_cost(*delay)
         outcome.faults = faults_of(outcome, subject.tool, self.plan)
         if outcome.faults:
-            outcome.evidence = outcome.evidence or self.driver.evidence()
-            outcome.history = tuple(self.driver.history)
+            outcome.evidence = outcome.evidence or driver.evidence()
+            outcome.history = tuple(driver.history)
         subject.calls[phase] += 1
         subject.endings["worked" if outcome.worked else outcome.ending] += 1
         return outcome

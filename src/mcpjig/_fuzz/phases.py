@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncGenerator, Callable, Iterator
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, count, islice
 from random import Random
 from typing import TypeVar
 
@@ -22,18 +22,22 @@ from mcpjig._schema.violations import Invalid, every_violation
 Wrong = TypeVar("Wrong", Mistake, Invalid)
 
 # The phases take turns of this many calls, so that a slow tool still meets them all.
-_TURNS = {BOUNDARIES: 40, RANDOM: 8, MISTAKES: 8, INVALID: 8}
+_TURNS = {BOUNDARIES: 20, RANDOM: 4, MISTAKES: 4, INVALID: 4}
+# So many calls change one place, before every other one changes several.
+_FIRST_ALONE = 12
+# A round in which tools hang or crash is long, so the others get this many cases out of it.
+_CASES_A_TURN = 10
 _MOST_REPEATS = 100
 _MOST_HELD_BACK = 500
 _MOST_WRONG = 300
 
 
 async def work_on(lab: Lab, subject: Subject) -> AsyncGenerator[None]:
-    """It yields after each case, and ends when there is nothing new to send."""
+    """It yields after each turn, and ends when there is nothing new to send."""
     async for _ in lay_groundwork(lab, subject):
         yield
     random = Random(f"{lab.plan.seed}/{subject.name}")
-    base = None
+    base, cases = None, count(1)
     while base is not subject.base:  # The first call that works may come late.
         base, held_back = subject.base, 0
         for phase, item in _agenda(subject, random):
@@ -47,7 +51,8 @@ async def work_on(lab: Lab, subject: Subject) -> AsyncGenerator[None]:
                 continue
             else:
                 return
-            yield
+            if next(cases) % _CASES_A_TURN == 0 or not lab.has_time_for(subject):
+                yield
             if base is not subject.base:
                 break
 
@@ -67,7 +72,7 @@ def _agenda(subject: Subject, random: Random) -> Iterator[tuple[str, Object | Mi
 
     samples = iter(partial(sample, subject, random), None)
     alone, together = subject.edges.alone(usual), combined(subject.edges, usual)
-    edges = chain(islice(alone, 40), interleaved([alone, together]))
+    edges = chain(islice(alone, _FIRST_ALONE), interleaved([alone, together]))
     streams: dict[str, Iterator[Object | Mistake | Invalid]] = {
         BOUNDARIES: (it for it in edges if is_new(it)),
         RANDOM: at_random(),
@@ -76,7 +81,7 @@ def _agenda(subject: Subject, random: Random) -> Iterator[tuple[str, Object | Mi
     }
     while streams:
         for phase in list(streams):
-            turn = list(islice(streams[phase], _TURNS[phase] // (8 if subject.is_slow else 1)))
+            turn = list(islice(streams[phase], _TURNS[phase] // (4 if subject.is_slow else 1)))
             yield from ((phase, item) for item in turn)
             if not turn:
                 del streams[phase]

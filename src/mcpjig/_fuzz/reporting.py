@@ -91,9 +91,11 @@ def _withheld(campaign: Campaign, lab: Lab) -> list[str]:
 def _untested(subject: Subject) -> str:
     if not subject.calls:
         return "The time ran out before its turn. Raise --duration."
-    return "Its calls were still at work at the deadline. Raise --timeout." * (
-        not (subject.endings["worked"] or subject.endings["answered"])
-    )
+    if subject.endings["worked"] or subject.endings["answered"]:
+        return ""
+    if subject.endings["slow"]:
+        return "Its calls were still at work at the deadline. Raise --timeout."
+    return "None of its calls got an answer."
 
 
 def _cases(campaign: Campaign, lab: Lab, failed: set[str]) -> list[Case]:
@@ -117,7 +119,7 @@ def _summary(campaign: Campaign, lab: Lab) -> dict[str, str]:
     plan, session = campaign.plan, lab.driver.session
     label, withheld = server_label(lab.driver.greeting), _withheld(campaign, lab)
     calls = sum(subject.calls.total() for subject in lab.subjects.values())
-    restarts = f", {counted(lab.driver.starts - 1, 'restart')}" * (lab.driver.starts > 1)
+    restarts = f", {counted(lab.relay.restarts, 'restart')}" * (lab.relay.restarts > 0)
     rows = {
         "Server": f"{label}, over {session.recorder.transport}, in {lab.driver.revision.name}",
         "Fuzzed": f"{counted(len(lab.subjects), 'tool')}: {counted(calls, 'call')} in "

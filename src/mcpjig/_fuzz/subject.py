@@ -20,6 +20,7 @@ from mcpjig._schema.validation import Schema
 from mcpjig._schema.walking import Path
 
 _SLOW = 0.3
+_SLOW_AT_WORST = 5.0
 
 
 class Subject:
@@ -72,7 +73,8 @@ class Subject:
     @property
     def suits_sequences(self) -> bool:
         was_answered = self.endings["worked"] + self.endings["answered"] > 0
-        return was_answered and not (self.is_slow or self.limits.is_spent or self.ends_sequences)
+        is_costly = self.is_slow or self.slowest > _SLOW_AT_WORST or self.limits.is_spent
+        return was_answered and not (is_costly or self.ends_sequences)
 
     @property
     def is_slow(self) -> bool:

@@ -104,6 +104,23 @@ def release(text):
     return "ok"
 
 
+@tool(closed=True, hard=BOOLEAN)
+def freeze(hard):
+    """No other call to this process is answered meanwhile."""
+    with lock:
+        while hard and not Path(os.environ["BARE_THAWED"]).exists():
+            Path(os.environ["BARE_THAWED"] + ".wanted").touch()
+            time.sleep(0.05)
+    return "done"
+
+
+@tool(closed=True, text=STRING)
+def thaw(text):
+    if Path(os.environ["BARE_THAWED"] + ".wanted").exists():
+        Path(os.environ["BARE_THAWED"]).touch()
+    return "ok"
+
+
 @tool(closed=True, size=integer())
 def pad(size):
     return "x" * size
@@ -115,6 +132,23 @@ def pad(size):
 @tool(closed=True, values={"type": "array", "items": integer()}, label=STRING, optional=["label"])
 def total(values, label=""):
     return [][0] if bug(any(it >= 37 for it in values) and len(values) > 1) else 0
+
+
+NODE = {
+    "type": "object",
+    "properties": {
+        "name": STRING,
+        "size": integer(0, 9),
+        "children": {"type": "array", "items": {"$ref": "#/properties/root"}},
+    },
+    "required": ["name"],
+}
+
+
+@tool(closed=True, root=NODE)
+def weigh(root):
+    below = [it for child in root.get("children", ()) for it in child.get("children", ())]
+    return sum(9 // it.get("size", 1) for it in below)
 
 
 @tool(closed=True, n=integer(0, 9), text=STRING)
@@ -286,6 +320,11 @@ def call(request):
 def serve():
     if once := os.environ.get("BARE_ONCE"):
         Path(once).touch(exist_ok=False)
+    if alone := os.environ.get("BARE_ALONE"):
+        from filelock import FileLock
+
+        (held := FileLock(alone)).acquire(blocking=False)
+        assert held.is_locked
     info = {"name": "bare", "version": "1"}
     results = {
         "initialize": {

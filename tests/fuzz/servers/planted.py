@@ -128,6 +128,13 @@ async def poll(attempts: Annotated[int, Field(ge=0, le=5)]) -> str:
 
 
 @tool(annotations=READ_ONLY)
+def seat(guests: int) -> str:
+    """Refuses with an assert that says why."""
+    assert guests > 0, "guests must be positive"
+    return "seated"
+
+
+@tool(annotations=READ_ONLY)
 def divide(a: int, b: int) -> str:
     """Refuses on purpose, in words much like Python's."""
     if b == 0:
