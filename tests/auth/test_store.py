@@ -53,6 +53,7 @@ def put(store, text, mode=0o600):
     return path
 
 
+@pytest.mark.thorough
 def test_eight_processes_share_one_rotating_refresh_token(issuer, mock):
     """The issuer ends the whole sign-in if a refresh token is ever used twice."""
     connect(mock.url, flow="headless")

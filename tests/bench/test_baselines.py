@@ -117,6 +117,7 @@ def test_it_works_beside_the_other_benchmark_plugins(project):
     assert "mcpjig benchmarks" in run.text
 
 
+@pytest.mark.thorough
 def test_the_example_shows_that_the_index_wins(project):
     example = ROOT / "examples/search"
     run = project.run(example, plugins=["pytest_asyncio.plugin"], python=sys.executable)

@@ -10,6 +10,7 @@ ODDITIES = list(dict.fromkeys((it.name, it.transport) for it in cases.load("oddi
 
 
 @pytest.mark.parametrize(("name", "transport"), ODDITIES)
+@pytest.mark.thorough(sample=8)
 def test_oddity(name, transport):
     with harness.served(name, transport) as target:
         report = check(target, allow_read_only=True, fail_on="warning")

@@ -8,5 +8,6 @@ MODULES = [f"{topic}_probe_cases" for topic in ("request", "connection", "featur
 
 
 @pytest.mark.parametrize("case", cases.load(*MODULES), ids=str)
+@pytest.mark.thorough(sample=8)
 def test_case_gives_its_finding(case):
     harness.verify(case)

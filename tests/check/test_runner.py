@@ -172,6 +172,7 @@ def test_no_process_is_left_after_an_interrupt(run, tmp_path, logged):
 
 
 @pytest.mark.parametrize(("seed", "transport"), list(enumerate(["stdio", "http"] * 3)))
+@pytest.mark.thorough(sample=4)
 def test_garbled_replies_give_findings_and_no_exception(run, seed, transport):
     report = run("Garbling", transport, setting=seed, allow_all=True, timeout=BRIEF)
 

@@ -51,6 +51,7 @@ CASES = json.loads(subprocess.check_output(launching.command("--list")))
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
+@pytest.mark.thorough(sample=6)
 def test_case(case):
     name, over_http = case["name"], case["transport"] == "http"
     stdio = contextlib.nullcontext(Stdio(launching.command(name)))

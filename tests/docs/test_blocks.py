@@ -173,6 +173,7 @@ def forked(monkeypatch):
 
 
 @pytest.mark.usefixtures("forked")
+@pytest.mark.thorough
 def test_the_readmes_tour(folder, mcpjig):
     shutil.copytree(NOTES, folder, dirs_exist_ok=True)
     for line in shell_lines(blocks("sh", page="README.md")[-1]):

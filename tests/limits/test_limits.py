@@ -64,6 +64,7 @@ def test_a_message_past_a_limit_is_refused_by_name(mcpjig, case, says):
 
 
 @pytest.mark.parametrize("case", SLOW_SCHEMAS)
+@pytest.mark.thorough(sample=3)
 def test_a_server_with_a_slow_schema_is_checked_to_the_end(mcpjig, tmp_path, case):
     mcpjig("check", "--allow-all", "--report", "json=r.json", *server(case))
 
@@ -72,11 +73,13 @@ def test_a_server_with_a_slow_schema_is_checked_to_the_end(mcpjig, tmp_path, cas
 
 
 @pytest.mark.parametrize("case", ["doubling-any", "tree", "lookahead"])
+@pytest.mark.thorough(sample=3)
 def test_a_slow_schema_is_fuzzed(mcpjig, case):
     assert mcpjig("fuzz", "--allow-all", "--duration", 0.5, *server(case)).returncode in (0, 1)
 
 
 @pytest.mark.parametrize("case", ["cycle", "doubling-any", "lookahead"])
+@pytest.mark.thorough(sample=3)
 def test_a_slow_schema_is_saved_compared_and_mocked(mcpjig, tmp_path, case):
     mcpjig("snapshot", "-o", "old.json", *server(case))
     old = (tmp_path / "old.json").read_text(encoding="utf-8")

@@ -12,6 +12,7 @@ each_sdk = pytest.mark.parametrize(
 
 
 @each_sdk
+@pytest.mark.thorough
 def test_it_passes_check_and_is_blamed_for_nothing_that_its_sdk_does(sdk):
     report = check(sdk.stdio(minimal=True), allow_all=True)
 

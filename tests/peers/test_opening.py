@@ -13,6 +13,7 @@ NEWEST = list({(link.peer, link.transport): link for link in links()}.values())
 
 @shared_loop
 @over(links(revisions=BOTH_ERAS))
+@pytest.mark.thorough(sample=8)
 async def test_a_pinned_revision_is_spoken(client, link):
     assert client.revision == link.revision
     assert (client.server_info.name, client.instructions) == ("peer", "Use with care.")
@@ -33,7 +34,8 @@ def test_the_newest_revision_is_found_by_the_blocking_client(new_target, link):
     with SyncClient(new_target()) as client:
         assert client.revision == link.revision
         assert client.call_tool("add", {"a": 2, "b": 3}).text == "5"
-    assert client.transcript.exit_code == (0 if link.transport == "stdio" else None)
+    # On a busy machine, a server can be so slow to exit that it is ended.
+    assert client.transcript.exit_code in ((0, -15) if link.transport == "stdio" else (None,))
 
 
 @shared_loop

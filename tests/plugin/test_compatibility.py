@@ -60,6 +60,7 @@ def suite(name):
 
 
 @pytest.mark.parametrize("sdk", ["mcp1", "mcp2", "fastmcp3", "fastmcp4"])
+@pytest.mark.thorough
 def test_every_transport_and_the_handlers_on_each_sdk(project, monkeypatch, sdk):
     monkeypatch.setenv("WITHOUT_FASTMCP", "" if sdk.startswith("fast") else "1")
     project.write("mcpjig.toml", '[servers.s]\npython = "sdk_server.py"\nenv.FROM_CONFIG = "yes"')
@@ -137,6 +138,7 @@ def test_beside_every_other_plugin(project, monkeypatch):
     assert list(again.outcomes.values()) == ["PASSED"] * 5, again
 
 
+@pytest.mark.thorough
 def test_the_example_suite(project):
     ignored = shutil.ignore_patterns(".*", "__pycache__")
     shutil.copytree(ROOT / "examples/notes", project.path, ignore=ignored, dirs_exist_ok=True)

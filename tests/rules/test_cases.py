@@ -20,6 +20,7 @@ ERRANDS = [
 
 
 @pytest.mark.parametrize("case", cases.load(*MODULES), ids=str)
+@pytest.mark.thorough(sample=8)
 def test_case_gives_its_finding_and_no_other(case, monkeypatch):
     monkeypatch.setenv("LIBRARY_API_KEY", "made-up-0123456789")
     select = [*case.rules, *RULES, *case.options.get("select", ())]

@@ -141,6 +141,7 @@ def test_a_server_that_cannot_start_shows_why_and_starts_once_mended(visit, tmp_
     assert 'result.data["count"] == 0' in test and '"nan"' not in test
 
 
+@pytest.mark.thorough
 def test_a_thousand_tools_and_ten_thousand_messages_make_few_elements(visit, tmp_path):
     tools = [{"name": f"tool_{n}", "annotations": READS} for n in range(1000)]
     tools[-1]["replies"] = [{"logs": [f"line {n}" for n in range(10_000)], "text": "all said"}]
