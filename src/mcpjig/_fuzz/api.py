@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from mcpjig import _files
-from mcpjig._auth.addresses import is_loopback
 from mcpjig._check.plan import DEFAULT_TIMEOUT
 from mcpjig._client.blocking import run_blocking
-from mcpjig._client.gate import Gate
+from mcpjig._client.gate import Gate, Names, several
+from mcpjig._client.remote import refuse_remote
 from mcpjig._client.session import checked_timeout
 from mcpjig._errors import UsageError
 from mcpjig._fuzz.campaign import Campaign
@@ -27,9 +27,8 @@ from mcpjig._protocol import revisions, strict_json
 from mcpjig._protocol.jsonrpc import Object
 from mcpjig._report.model import LEVELS, Level, Report
 from mcpjig._rules.selection import Selection
-from mcpjig._transport.targets import Http, Target, as_target, describe
+from mcpjig._transport.targets import as_target
 
-Names = str | Iterable[str]
 StrPath = str | os.PathLike[str]
 
 DEFAULT_DURATION = 30.0
@@ -76,12 +75,15 @@ def fuzz(
         raise UsageError(f"A seed is a whole number, not {seed!r}.")
     if calls is not None and (type(calls) is not int or calls < 1):
         raise UsageError(f"calls must be a whole number above 0, not {calls!r}.")
-    selection = Selection(ignore=_names(ignore))
+    selection = Selection(ignore=several(ignore))
     selection.verify((*RULES, *WIRE_RULES))
+    server = as_target(target)
+    if not remote:
+        refuse_remote(server)
     plan = Plan(
-        target=_guarded(as_target(target), remote),
+        target=server,
         revisions=revisions.ALL if revision is None else (revisions.named(revision),),
-        gate=Gate(patterns=_names(allow), read_only=allow_read_only, everything=allow_all),
+        gate=Gate.of(allow, allow_read_only, allow_all),
         seed=secrets.randbelow(1_000_000) if seed is None else seed,
         duration=_duration(duration, math.inf if calls else DEFAULT_DURATION),
         calls=calls or math.inf,
@@ -89,7 +91,7 @@ def fuzz(
         arguments=_arguments(arguments or {}),
         recorded=_recorded(cassettes),
         invariants=_invariants(invariants or {}),
-        expected_errors=tuple(map(_pattern, _names(expect_errors))),
+        expected_errors=tuple(map(_pattern, several(expect_errors))),
         selection=selection,
         show_progress=on_progress or (lambda stage, step: None),
     )
@@ -112,19 +114,6 @@ def _concluded(campaign: Campaign, fail_on: Level, tests: Path | None) -> Report
         told = f"{len(bugs):,} written to {tests}" if bugs else "There were none to write."
         return replace(report, summary={**report.summary, "Tests": told})
     return report
-
-
-def _names(names: Names) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(names)
-
-
-def _guarded(target: Target, remote: bool) -> Target:
-    if isinstance(target, Http) and not (remote or is_loopback(target.url)):
-        raise UsageError(
-            f"{describe(target)} is not on this machine, and fuzzing makes thousands of calls. "
-            "If the server is yours to test, add --remote (remote=True)."
-        )
-    return target
 
 
 def _duration(seconds: object, default: float) -> float:

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from mcpjig._check import sources
-from mcpjig._check.summary import HOW_TO_ALLOW
 from mcpjig._fuzz import rules
 from mcpjig._fuzz.bugs import Bug
 from mcpjig._fuzz.campaign import Campaign
@@ -124,7 +123,7 @@ def _summary(campaign: Campaign, lab: Lab) -> dict[str, str]:
         "Server": f"{label}, over {session.recorder.transport}, in {lab.driver.revision.name}",
         "Fuzzed": f"{counted(len(lab.subjects), 'tool')}: {counted(calls, 'call')} in "
         f"{campaign.seconds:.1f} s{restarts}. --seed {plan.seed} makes the same calls again.",
-        "Withheld": f"{listed(map(excerpt, withheld), 4)}. {HOW_TO_ALLOW}" if withheld else "",
+        "Withheld": f"{listed(map(excerpt, withheld), 4)}. {plan.gate.advice}" if withheld else "",
         "Not covered": "\n".join(_gaps(campaign, lab)),
     }
     if not calls:
