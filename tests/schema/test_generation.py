@@ -17,7 +17,7 @@ from mcpjig._schema.combinations import combined
 from mcpjig._schema.edge_strings import FORMATTED
 from mcpjig._schema.guide import Guide
 from mcpjig._schema.mistakes import mistakes
-from mcpjig._schema.places import leaves
+from mcpjig._schema.places import at, leaves
 from mcpjig._schema.sampling import Sampler
 from mcpjig._schema.violations import every_violation
 
@@ -121,6 +121,18 @@ def test_the_edges_of_a_schema_are_all_reached():
         (("tree", "children", 0, "weight"), "2.5"),
         (("counts", "clé"), "1"),
     }
+
+
+def test_pairs_of_edges_reach_the_grandchildren_of_a_tree_early():
+    class Filter(BaseModel):
+        op: Literal["and", "or", "not"]
+        field: str = "a"
+        parts: list["Filter"] | None = None
+
+    guide = Guide(Filter.model_json_schema())
+    early = islice(combined(Edges(guide), guide.arguments()), 60)
+    deep = [at(it, ("parts", 0, "parts", 0)) for it in early]
+    assert ("not", "") in [(at(it, ("op",)), at(it, ("field",))) for it in deep]
 
 
 def test_the_mistakes_that_models_make():

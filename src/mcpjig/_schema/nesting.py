@@ -1,11 +1,11 @@
 """Valid arguments that reach far down a schema, as a tree with grandchildren does.
 
 Changing one place at a time gives each level a fraction of the calls of the one above it, so these
-change one name at every level at once.
+change one name, and then two, at every level at once.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import reduce
+from itertools import combinations, islice, product
 from typing import Any
 
 from mcpjig._protocol.jsonrpc import Object
@@ -18,6 +18,7 @@ from mcpjig._schema.walking import Path
 _LEVELS = 4
 _MOST_OBJECTS = 40
 _LEAST_DEPTH = 3
+_MOST_PAIRS = 100
 
 
 def nested(
@@ -30,14 +31,22 @@ def nested(
         if len(path) >= _LEAST_DEPTH:
             by_name.setdefault(guide.name_at(path), []).append(path)
 
-    def varied(name: str, paths: list[Path]) -> Iterator[Object]:
-        shapes = guide.shapes(guide.schemas_at(full, paths[-1]))
-        for value in interleaved(edges(shape, name) for shape in shapes):
-            yield reduce(lambda changed, path: put(changed, path, value), paths, full)
+    def values_of(name: str) -> Iterator[Any]:
+        shapes = guide.shapes(guide.schemas_at(full, by_name[name][-1]))
+        return interleaved(edges(shape, name) for shape in shapes)
+
+    def varied(names: tuple[str, ...]) -> Iterator[Object]:
+        for values in product(*map(values_of, names)):
+            changed = full
+            for name, value in zip(names, values, strict=True):
+                for path in by_name[name]:
+                    changed = put(changed, path, value)
+            yield changed
 
     if by_name:
         yield from (bare, full)
-        yield from interleaved(varied(*it) for it in by_name.items())
+    yield from interleaved(map(varied, combinations(by_name, 1)))
+    yield from interleaved(map(varied, islice(combinations(by_name, 2), _MOST_PAIRS)))
 
 
 class _Grower:
