@@ -8,7 +8,7 @@ import pytest
 from fuzz.targets import found
 from mcpjig import Stdio, fuzz
 
-pytestmark = pytest.mark.xdist_group("published")
+pytestmark = [pytest.mark.thorough, pytest.mark.xdist_group("published")]
 
 
 @pytest.mark.parametrize("name", ["mcp-server-time", "server-memory", "server-filesystem"])

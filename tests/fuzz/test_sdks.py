@@ -5,7 +5,8 @@ import pytest
 from fuzz.targets import found, on_sdk
 from mcpjig import fuzz
 
-PYTHON = ["mcp1", "mcp2", "fastmcp2", "fastmcp3", "fastmcp4"]
+OTHERS = ["mcp1", "mcp2", "fastmcp2", "fastmcp3"]
+PYTHON = ["fastmcp4", *(pytest.param(it, marks=pytest.mark.thorough) for it in OTHERS)]
 TYPESCRIPT = ["typescript1", "typescript2"]
 
 
@@ -21,6 +22,7 @@ def test_python_tells_exceptions_from_refusals(sdk):
     assert found(report) == [(it, "unhandled-exception") for it in ("average", "metres", "renewal")]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("sdk", TYPESCRIPT)
 def test_typescript_tells_exceptions_from_refusals(sdk):
     report = run(sdk, "planted", ["largest", "mean", "symbol", "initial"], 25)
@@ -32,6 +34,7 @@ def test_typescript_tells_exceptions_from_refusals(sdk):
     ]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("sdk", ["mcp1", "typescript1"])
 def test_a_healthy_server(sdk):
     report = run(sdk, "healthy", ["divide", "nth", "shift", "slope", "echo"], 40)
