@@ -56,7 +56,7 @@ jobs:
           cache: pip
           cache-dependency-path: requirements-dev.txt
       - run: python -m pip install --editable . --requirement requirements-dev.txt
-      - run: python -m pytest --numprocesses auto
+      - run: python -m pytest --numprocesses auto --thorough
 
   packaging:
     strategy:

@@ -38,6 +38,7 @@ def _no_processes(monkeypatch):
 
 
 @pytest.mark.parametrize("case", cases.load("auth_cases"), ids=str)
+@pytest.mark.thorough(sample=4)
 def test_case_gives_its_finding(case):
     harness.verify(case)
 

@@ -31,6 +31,7 @@ def saved(project):
     return json.loads((project.path / "timings.json").read_text())["benchmarks"]
 
 
+@pytest.mark.thorough
 def test_a_regression_fails_and_says_how_to_accept_it(project):
     write_tests(project)
     project.run(BASELINE, UPDATE)
@@ -77,6 +78,7 @@ def test_a_baseline_of_format_1_is_read(project):
         ('{"format": 1, "benchmarks": {"a": {"medians": [0]}}}', [BASELINE], "above 0"),
     ],
 )
+@pytest.mark.thorough(sample=5)
 def test_a_bad_baseline_stops_the_run_and_is_kept(project, text, words, message):
     write_tests(project)
     path = text and project.write("timings.json", text)

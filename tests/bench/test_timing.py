@@ -135,6 +135,7 @@ async def test_a_leaked_task_is_named(jig_benchmark, mock):
     assert "test_timing.py:" in repr(result)
 
 
+@pytest.mark.thorough
 async def test_memory_growth_is_the_servers_and_not_the_transcripts(jig_benchmark):
     from mcp.server.mcpserver import MCPServer
 

@@ -116,6 +116,7 @@ def test_it(jig_target, jig_trajectory):
     assert run(test, NUMBERS="1 7", HOW="subset").code == 1
 
 
+@pytest.mark.thorough
 def test_tests_that_share_a_file_all_add_to_it(run, project, monkeypatch):  # noqa: F811
     test = """
 @pytest.mark.jig_cassette("shared.json")

@@ -99,6 +99,7 @@ JSON = st.recursive(
 
 @settings(max_examples=20, deadline=None, derandomize=True, database=None)
 @given(values=st.lists(JSON, min_size=1, max_size=4), order=st.randoms())
+@pytest.mark.thorough
 def test_any_value_gets_its_own_answer_in_any_order(tmp_path_factory, values, order):
     async def data_of(server, values):
         async with Client(server) as client:

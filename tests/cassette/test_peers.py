@@ -29,6 +29,7 @@ def on_stdio(*words):
 
 @pytest.mark.filterwarnings("ignore:The logging capability is deprecated")
 @pytest.mark.parametrize(("recorder", "player"), [("fastmcp4", "mcp1"), ("mcp1", "fastmcp4")])
+@pytest.mark.thorough
 def test_one_eras_recording_replays_to_the_others_client(tmp_path, recorder, player):
     piped, posted = tmp_path / "stdio.json", tmp_path / "http.json"
     server = BY_NAME["typescript2"].stdio()

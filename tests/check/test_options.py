@@ -202,6 +202,7 @@ def register(mcp):
 """
 
 
+@pytest.mark.thorough
 def test_a_python_servers_findings_point_at_its_lines_and_hold_no_secret(tmp_path, monkeypatch):
     (tmp_path / "server.py").write_text(SERVER_OF_TWO_FILES, encoding="utf-8")
     (tmp_path / "more.py").write_text(SECOND_FILE, encoding="utf-8")

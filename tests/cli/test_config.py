@@ -87,6 +87,7 @@ def test_flags_override_the_config_but_ignores_add_up(mcpjig, configure):
         ("[check]\ntimeout = ", "this is not valid TOML"),
     ],
 )
+@pytest.mark.thorough(sample=4)
 def test_a_mistake_is_named_with_its_place(mcpjig, configure, text, says):
     configure(text)
 

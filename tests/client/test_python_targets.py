@@ -50,6 +50,7 @@ def project(tmp_path, monkeypatch):
         ("shop_under_test/server.py:make", "sse"),
     ],
 )
+@pytest.mark.thorough(sample=3)
 async def test_a_child_serves_it_and_its_death_is_explained(reference, transport):
     async with Client(python_target(reference, transport)) as client:
         assert (await client.call_tool("add", {"a": 2, "b": 3})).data == 15

@@ -120,6 +120,7 @@ def add(a: int, b: int) -> int:
 
 
 @pytest.mark.parametrize("page", TESTS)
+@pytest.mark.thorough
 def test_the_tests_pass(page, project):
     """Each block is a file. One with only a marker or a fixture gets the page's first test."""
     examples = blocks("python", page=page)
@@ -188,6 +189,7 @@ def test_the_readmes_output(mcpjig, monkeypatch):
     assert_shows(block, mcpjig(*shlex.split(*shell_lines(block))[1:], code=1))
 
 
+@pytest.mark.thorough
 def test_the_fuzzers_output(mcpjig, folder):
     block = output_in("docs/fuzzing.md")
     line = int(re.search(r"at server.py:(\d+)", block.text)[1])

@@ -147,6 +147,7 @@ def edited(maker):
 
 @pytest.mark.parametrize("member", ["inputSchema", "outputSchema"])
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.thorough(sample=4)
 def test_no_witness_is_false_and_no_break_is_called_compatible(seed, member):
     maker = Maker(Random(seed))
     witnesses = confirmations = undecided = 0

@@ -110,6 +110,7 @@ SETTINGS = {
 
 @pytest.mark.parametrize("setting", SETTINGS)
 @pytest.mark.parametrize(("wide", "narrow"), WIDE_AND_NARROW, ids=str)
+@pytest.mark.thorough(sample=4)
 def test_inputs_may_only_widen_and_outputs_only_narrow(wide, narrow, setting):
     wide, narrow = SETTINGS[setting](wide), SETTINGS[setting](narrow)
     for broken in (findings("inputSchema", wide, narrow), findings("outputSchema", narrow, wide)):

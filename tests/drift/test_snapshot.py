@@ -49,6 +49,7 @@ def test_the_bytes_are_the_same_over_stdio_and_http(tmp_path):
     assert saved(stdio, tmp_path) == saved(http, tmp_path)
 
 
+@pytest.mark.thorough
 def test_the_bytes_of_an_sdk_server_do_not_depend_on_the_transport(tmp_path):
     source = tmp_path / "snapshot_subject.py"
     source.write_text(

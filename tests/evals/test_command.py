@@ -37,6 +37,7 @@ def suite(folder):
         ([Say("No.", stop="refused")], 3, "inconclusive"),
     ],
 )
+@pytest.mark.thorough(sample=3)
 def test_the_simplest_suite(mcpjig_eval, provider, server, name, answers, code, status):
     provider.answers(*answers)
     model = ("--model", f"{name}:m", "--base-url", provider.url(name))

@@ -165,7 +165,7 @@ def test_a_case_that_needs_a_withheld_tool_is_skipped_at_no_cost():
     report = run(ASKED | {"trajectory": ["delete_book"]}, model, allow=["get_*", "serch_books"])
 
     assert (report.outcome, statuses(report), model.prompts) == ("inconclusive", ["skipped"], [])
-    assert report.summary["Withheld"].startswith("delete_book. --allow TOOL")
+    assert report.summary["Withheld"].startswith("delete_book. Allow calls with")
     assert report.summary["Allowed in vain"] == "No tool matches serch_books."
 
 

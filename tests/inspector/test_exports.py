@@ -133,6 +133,7 @@ async def test_exports_read_secrets_from_the_environment(tmp_path):
         assert [it.headers["x-api-key"] for it in log_ins] == [TEAM_KEY, TEAM_KEY]
 
 
+@pytest.mark.thorough
 async def test_a_test_signs_in_as_the_inspector_did(tmp_path):
     env = {"CI_SECRET": PASSWORD}
     with MockAuthServer() as issuer, MockServer(GUARDED) as mock:
@@ -150,6 +151,7 @@ async def test_a_test_signs_in_as_the_inspector_did(tmp_path):
         assert "1 passed" in (output := run_pytest(tmp_path, env=env).stdout), output
 
 
+@pytest.mark.thorough
 async def test_a_test_finds_its_server_and_fails_once_that_changes(tmp_path):
     (tmp_path / "mcpjig.toml").write_text('[servers.shop]\nfile = "mock.yaml"\n')
     mock = tmp_path / "mock.yaml"

@@ -44,6 +44,7 @@ CALL = ("call", "--tool", "t", "--args", '{"x": 1}')
 
 
 @pytest.mark.parametrize("case", [("long", 64 * MIB), ("nested", 200)])
+@pytest.mark.thorough
 def test_a_message_at_a_limit_is_read(mcpjig, case):
     assert mcpjig(*CALL, *server(*case)).returncode == 0
 
@@ -108,6 +109,7 @@ ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" f
     ],
     ids=lambda value: value[:20],
 )
+@pytest.mark.thorough(sample=4)
 def test_a_file_past_a_limit_is_refused_by_name(mcpjig, tmp_path, name, text, says):
     (tmp_path / name).write_text(text, encoding="utf-8")
 

@@ -14,6 +14,7 @@ def complaints(server):
 
 
 @pytest.mark.parametrize("transport", TRANSPORTS)
+@pytest.mark.thorough(sample=4)
 def test_the_sample_file(directory, transport):
     assert complaints(target(directory, transport)) == []
 

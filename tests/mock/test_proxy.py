@@ -81,6 +81,7 @@ def test_bytes_pass_untouched():
 
 @pytest.mark.parametrize("back", ["stdio", "http", "sse"])
 @pytest.mark.parametrize("front", ["stdio", "http", "sse"])
+@pytest.mark.thorough(sample=4)
 async def test_any_transport_to_any_other(directory, proxied, front, back):
     for revision in [LATEST_HANDSHAKE] if "sse" in (front, back) else ERAS:
         directory.reset()
@@ -193,6 +194,7 @@ def test_a_server_that_cannot_be_reached():
 
 
 @pytest.mark.parametrize("name", ["mcp1", "mcp2", "typescript1"])
+@pytest.mark.thorough
 def test_a_real_server_keeps_its_era(name):
     (peer,) = (peer for peer in PEERS if peer.name == name)
     server = peer.stdio(minimal=True)

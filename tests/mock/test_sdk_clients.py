@@ -23,6 +23,7 @@ def output_of(*command, **variables):
 
 
 @pytest.mark.parametrize("names", ["mcp1", "fastmcp2", "fastmcp3", "mcp2+fastmcp4"])
+@pytest.mark.thorough
 def test_python_clients(names):
     """Those that are installed together share a process."""
     peers = [BY_NAME[name] for name in names.split("+")]

@@ -30,6 +30,7 @@ async def test_a_pinned_revision_is_spoken(client, link):
 
 
 @over(NEWEST)
+@pytest.mark.thorough
 def test_the_newest_revision_is_found_by_the_blocking_client(new_target, link):
     with SyncClient(new_target()) as client:
         assert client.revision == link.revision

@@ -117,6 +117,7 @@ def test_a_shared_lifespan_without_an_async_plugin(project, monkeypatch):
     assert list(run.outcomes.values()) == ["PASSED"] * 3, run
 
 
+@pytest.mark.thorough
 def test_beside_every_other_plugin(project, monkeypatch):
     # inline-snapshot writes nothing where any of a dozen variables suggests CI, unless this is set.
     monkeypatch.setenv("PYCHARM_HOSTED", "1")

@@ -27,6 +27,7 @@ def table(run):
     return [" ".join(line.split()) for line in lines if line and line[0] != "="]
 
 
+@pytest.mark.thorough
 def test_it_shows_what_was_exercised_and_merges_across_workers(project):
     project.write("mcpjig.toml", zoo_table())
     project.tests(SUITE)

@@ -75,6 +75,7 @@ def test_the_generated_tests_call_no_tool_and_pass_as_does_a_plain_one(project):
     assert plain.outcomes == {f"test_book[{it}]": "PASSED" for it in (HANDSHAKE, STATELESS)}
 
 
+@pytest.mark.thorough
 def test_a_python_server_gets_every_transport_unless_it_is_only_a_script(project, monkeypatch):
     monkeypatch.setenv("WITHOUT_FASTMCP", "1")
     for folder, source in (("object", SDK_SERVER), ("script", ZOO)):

@@ -21,6 +21,7 @@ def healthy():
 
 
 @pytest.mark.parametrize("transport", ["stdio", "http", "sse"])
+@pytest.mark.thorough
 def test_a_correct_server_has_no_findings(healthy, transport):
     assert [str(finding) for finding in healthy[transport].findings] == []
     assert healthy[transport].passed
@@ -31,6 +32,7 @@ def test_every_rule_has_a_case_that_trips_it():
     assert tripped == {rule.id for rule in all_rules()}
 
 
+@pytest.mark.thorough
 def test_every_rule_has_a_case_that_passes_it(healthy):
     passed = {
         it.rule for report in healthy.values() for it in report.cases if it.status == "passed"

@@ -11,7 +11,7 @@ from mcpjig._check import baseline as baselines
 from mcpjig._check import sources
 from mcpjig._check.catalogue import all_rules
 from mcpjig._check.plan import Plan
-from mcpjig._check.summary import how_to_allow, summary, withheld
+from mcpjig._check.summary import summary, withheld
 from mcpjig._check.tour import Tour, make_tour
 from mcpjig._check.verdicts import judge_tour
 from mcpjig._client.blocking import run_blocking
@@ -141,7 +141,7 @@ def _report(
 
 def _loose_ends(tour: Tour) -> list[Case]:
     """The cases that belong to no rule: what was withheld, and what could not be reached."""
-    reason = f"The tool was not allowed. {how_to_allow(tour.openings.plan.gate)}"
+    reason = f"The tool was not allowed. {tour.openings.plan.gate.advice}"
     cases = [
         Case(name=f"calls of tool:{it}", status="skipped", reason=reason) for it in withheld(tour)
     ]

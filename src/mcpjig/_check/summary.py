@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from mcpjig._check.probes.calls import crash_or_hang
 from mcpjig._check.tour import Tour
 from mcpjig._check.visit import Visit
-from mcpjig._client.gate import Gate
 from mcpjig._protocol.content import text_of
 from mcpjig._protocol.jsonrpc import objects_at
 from mcpjig._protocol.lifecycles import server_label
@@ -18,12 +17,7 @@ from mcpjig._rules.tokens import tokens_in, tool_tokens
 from mcpjig._rules.traffic import Traffic
 from mcpjig._schema.validation import Schema
 
-HOW_TO_ALLOW = "Allow calls with --allow-read-only, --allow TOOL or --allow-all."
 _BEYOND_SIGHT = "Access control, rate limits and output sanitising."
-
-
-def how_to_allow(gate: Gate) -> str:
-    return "Allow calls with --allow TOOL or --allow-all." if gate.read_only else HOW_TO_ALLOW
 
 
 def withheld(tour: Tour) -> list[str]:
@@ -86,7 +80,7 @@ def _not_checked(tour: Tour, cases: Sequence[Case]) -> list[str]:
     plan, lines = tour.openings.plan, []
     if names := withheld(tour):
         shown = listed(map(excerpt, names), 3)
-        lines.append(f"Calls of {counted(len(names), 'tool')} ({shown}). {how_to_allow(plan.gate)}")
+        lines.append(f"Calls of {counted(len(names), 'tool')} ({shown}). {plan.gate.advice}")
     tools = [tool for visit, _ in tour.visits for tool in visit.items(TOOLS)]
     lines += [
         f"--allow {excerpt(pattern)} matches no tool." for pattern in plan.gate.unmatched(tools)

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from inspector.running import run_pytest
 from mcpjig import Cassette, SyncClient
 
-pytestmark = pytest.mark.xdist_group("inspector-browser")
+pytestmark = [pytest.mark.thorough, pytest.mark.xdist_group("inspector-browser")]
 
 
 def test_a_call_by_keyboard_alone(screen):

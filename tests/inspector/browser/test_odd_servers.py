@@ -11,7 +11,7 @@ from inspector import raw_server
 from inspector.running import inspecting
 from mcpjig import MockServer
 
-pytestmark = pytest.mark.xdist_group("inspector-browser")
+pytestmark = [pytest.mark.thorough, pytest.mark.xdist_group("inspector-browser")]
 
 READS = {"readOnlyHint": True}
 COUNTS = {"type": "object", "properties": {"n": {"type": "integer"}}}
