@@ -219,3 +219,9 @@ async def test_the_file_is_finished_before_a_slow_server_has_stopped(shop, path)
         assert recorder.stderr.readline() == b"stopping\n"
         assert await texts(Cassette(path), "count") == ["1"]
         recorder.terminate()
+
+
+def test_call_shows_a_miss_line_by_line_and_how_to_write_arguments():
+    missed = run("call", "--tool", "add", "--args", '{"a": 9, "b": 3}', SAMPLE)
+    assert "The nearest:\n  add(a=2, b=3): a is 9" in missed.stderr
+    assert """such as '{"a": 2}'""" in run("call", "--tool", "add", "--args", "a=9", SAMPLE).stderr

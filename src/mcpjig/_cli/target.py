@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from mcpjig import _files
 from mcpjig._client.gate import Gate
 from mcpjig._config import config as configs
 from mcpjig._config.config import Config
@@ -17,7 +18,8 @@ from mcpjig._config.servers import TRANSPORTS, Server
 from mcpjig._config.sign_in import FLOWS
 from mcpjig._config.target_files import is_file_name
 from mcpjig._errors import UsageError
-from mcpjig._protocol.quoting import suggestion
+from mcpjig._protocol.jsonrpc import Object
+from mcpjig._protocol.quoting import brief, suggestion
 from mcpjig._transport.python_server import is_reference
 
 Verb = Callable[..., Any]
@@ -173,6 +175,17 @@ _SHARED = {
     "Reporting": ("files", "fail_on", "verbose"),
     "Reaching the target": (*_OPTIONS, "config_file"),
 }
+
+
+def read_arguments(text: str) -> Object:
+    example = """such as '{"a": 2}'"""
+    try:
+        arguments = _files.parse_json(text, "--args")
+    except UsageError as error:
+        raise UsageError(f"{error} Give an object, {example}.") from None
+    if not isinstance(arguments, dict):
+        raise UsageError(f"--args must be a JSON object, {example}, not {brief(arguments)}.")
+    return arguments
 
 
 def decorated(verb: Verb, *decorators: Callable[[Verb], Verb]) -> Verb:

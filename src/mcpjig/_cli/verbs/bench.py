@@ -7,7 +7,6 @@ from typing import Any
 
 import click
 
-from mcpjig import _files
 from mcpjig._cli import output
 from mcpjig._cli import target as targets
 from mcpjig._cli.reporting import Reporting, with_reporting
@@ -85,7 +84,7 @@ def command(
         with output.progress() as show:
             report = bench(
                 server.target(),
-                arguments=None if args is None else _files.parse_json(args, "--args"),
+                arguments=None if args is None else targets.read_arguments(args),
                 allow=gate.patterns,
                 allow_read_only=gate.read_only,
                 allow_all=gate.everything,

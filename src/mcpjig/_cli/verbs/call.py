@@ -4,7 +4,6 @@ import sys
 
 import click
 
-from mcpjig import _files
 from mcpjig._cli import output
 from mcpjig._cli import target as targets
 from mcpjig._client.client import Client
@@ -38,11 +37,7 @@ def command(
     timeout: float,
 ) -> None:
     """Call one tool and print its result. A tool error exits 1."""
-    arguments = _files.parse_json(args, "--args")
-    if not isinstance(arguments, dict):
-        raise UsageError(
-            f'--args must be a JSON object, such as {{"a": 2}}, not {brief(arguments)}.'
-        )
+    arguments = targets.read_arguments(args)
     server = aim.server()
     if curl:
         if as_json:
@@ -63,7 +58,7 @@ def command(
     except RpcError as error:
         if as_json:
             output.print_json({"error": client.transcript.responses()[-1].get("error")})
-        output.complain(f"{error}{_hint(client, tool)}")
+        output.complain(f"JSON-RPC error {error.code}: {error.message}{_hint(client, tool)}")
         sys.exit(output.FAILED)
     if as_json:
         output.print_json(result.raw)
