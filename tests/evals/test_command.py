@@ -160,6 +160,7 @@ def test_junit_gives_each_case_its_own_failure(mcpjig_eval, provider, server, su
         (["--model", "openai:m", "--spend-baseline", "gone.json"], "--update-spend-baseline"),
         (["--model", "openai:m", "--report", "json=suite.yaml"], "would overwrite suite.yaml"),
         (["--model", "openai:m", "--max-cost", "1"], "price of openai:m is unknown"),
+        (["--model=openai:mini", "--price=openai:mimi=1,2"], "Did you mean openai:mini?"),
         (["--model", "openai:m", "--timeout", "0"], "timeout must be"),
         (["--model", "openai:m", "--repeats", "1000000000000"], "at most 10,000"),
         (["--model=openai:m", "--replies=a.json", "--spend-baseline=./a.json"], "a file each"),

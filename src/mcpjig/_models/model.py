@@ -52,7 +52,7 @@ class Model:
     ) -> None:
         if not isinstance(model, str) and not callable(model):
             raise UsageError(f"A model is PROVIDER:NAME or a function, not {model!r}.")
-        self.name = model if isinstance(model, str) else function.name_of(model)
+        self.name = function.name_of(model)
         self._source = model
         self._provider = providers.provider_of(self.name)
         self._base_url = self._provider.base_url(base_url) if self._provider else None

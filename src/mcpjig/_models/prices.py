@@ -1,13 +1,13 @@
 """What tokens cost: the user's own price, or else the table that genai-prices ships with."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from mcpjig._errors import UsageError
 from mcpjig._models.spend import Usage
-from mcpjig._protocol.quoting import excerpt
+from mcpjig._protocol.quoting import excerpt, suggestion
 
 ANY_MODEL = "*"
 
@@ -65,6 +65,20 @@ def parse_prices(texts: Iterable[str]) -> dict[str, Price]:
     return prices
 
 
+def refuse_unused(prices: Mapping[str, Price], models: Sequence[str]) -> None:
+    """A misspelt name would leave the listed price in force, under a cap too."""
+    used = {ANY_MODEL, *(key for model in models for key in _keys(model))}
+    if unused := next((key for key in prices if key not in used), None):
+        raise UsageError(
+            f"There is a price for {excerpt(unused)}, which is no model of this run."
+            f"{suggestion(unused, used)}"
+        )
+
+
+def _keys(model: str) -> tuple[str, ...]:
+    return model, model.partition(":")[2], ANY_MODEL
+
+
 class Tariff:
     """What one model charges. Earlier `prices` come first. A cost of None is unknown."""
 
@@ -73,7 +87,7 @@ class Tariff:
     ) -> None:
         self._provider, _, self._name = model.partition(":")
         self._base_url = base_url
-        keys = (model, self._name, ANY_MODEL)
+        keys = _keys(model)
         self.own = next((table[key] for table in prices for key in keys if key in table), None)
 
     @property

@@ -131,8 +131,9 @@ def _run(
     from mcpjig._evals.api import as_suite
     from mcpjig._evals.run import Run
     from mcpjig._evals.suite import overridden
+    from mcpjig._models.adapters.function import name_of
     from mcpjig._models.budget import Caps
-    from mcpjig._models.prices import parse_prices
+    from mcpjig._models.prices import parse_prices, refuse_unused
     from mcpjig._transport import python_server
 
     plan = overridden(
@@ -146,6 +147,8 @@ def _run(
             raise UsageError(f"The report would overwrite {path}, which this run reads.")
     if against is not None and plan.snapshot is None:
         raise UsageError("--against needs a snapshot's path, in --snapshot or in the suite.")
+    own_prices = parse_prices(prices)
+    refuse_unused(own_prices, [name_of(it) for it in (*plan.models, plan.judge_model) if it])
     if plan.server and not aim.words and aim.command is None:
         aim = replace(aim, words=(plan.server,))
     server = aim.server()
@@ -155,7 +158,7 @@ def _run(
         snapshot=None if against is None else history.committed(Path(str(plan.snapshot)), against),
         gate=gate | server.gate,
         caps=Caps(**{name: flags.pop(f"max_{name}") for name in ("cost", "calls", "tokens")}),
-        prices=parse_prices(prices),
+        prices=own_prices,
         fail_on=reporting.fail_on or "error",
         **flags,
     )

@@ -42,8 +42,10 @@ class Function:
         pass
 
 
-def name_of(function: Callable[..., Any]) -> str:
-    return f"python:{getattr(function, '__name__', type(function).__name__)}"
+def name_of(model: str | Callable[..., Any]) -> str:
+    if isinstance(model, str):
+        return model
+    return f"python:{getattr(model, '__name__', type(model).__name__)}"
 
 
 def load(reference: str) -> Callable[[Prompt], Any]:
