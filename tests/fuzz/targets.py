@@ -17,7 +17,7 @@ def bare(allow, *, env=None, **options):
 
 
 def on_sdk(name, kind):
-    """`kind` is planted or healthy."""
+    """`kind` is planted or healthy, or in Python also libraries."""
     peer = next(peer for peer in PEERS if peer.name == name)
     if peer.is_python:
         return Stdio([peer.interpreter, SERVERS / f"{kind}.py", name], env=OFFLINE)

@@ -1,3 +1,6 @@
+import json
+import re
+
 import pytest
 
 from mcpjig._fuzz.runtime_errors import gist, is_bare_exception, is_fault
@@ -80,3 +83,16 @@ def test_a_gist_tells_causes_apart_but_not_values():
     assert gist(reading("name")) != gist(reading("price"))
     assert gist(reading("Oslo"), ["oslo"]) == gist(reading("Lima"), ["lima"])
     assert gist("Invalid count value: -1") == gist("Invalid count value: -20")
+
+
+def test_the_complaints_of_a_parser_have_one_gist():
+    def gist_of(parse, text):
+        with pytest.raises((re.error, ValueError)) as raised:
+            parse(text)
+        return gist(str(raised.value))
+
+    patterns = {gist_of(re.compile, text) for text in ["(", ")\n", "[", "*", "\\"]}
+    documents = {gist_of(json.loads, text) for text in ["", "1 2", '"', "{1"]}
+    assert len(patterns) == len(documents) == 1
+    assert patterns != documents
+    assert gist("Unexpected end of JSON input") == gist('Unexpected token x, "x" is not valid JSON')

@@ -1,5 +1,7 @@
 """Each SDK wraps an exception in its own way. benchmarks/fuzz.py runs these servers in full."""
 
+import re
+
 import pytest
 
 from fuzz.targets import found, on_sdk
@@ -20,6 +22,23 @@ def test_python_tells_exceptions_from_refusals(sdk):
     refusing = ["divide"] if sdk == "mcp2" else ["divide", "seat"]
     report = run(sdk, "planted", ["average", "metres", "renewal", *refusing], 12)
     assert found(report) == [(it, "unhandled-exception") for it in ("average", "metres", "renewal")]
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("sdk", ["fastmcp4", "mcp1", "mcp2"])
+def test_one_call_of_a_parser_is_one_finding(sdk):
+    report = run(sdk, "libraries", ["matching", "decoded"], 150)
+    assert found(report) == [(it, "unhandled-exception") for it in ("decoded", "matching")]
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("sdk", ["fastmcp4", "mcp2"])
+def test_an_exception_is_read_whatever_its_name(sdk):
+    report = run(sdk, "libraries", ["packed", "member"], 12)
+    hidden = [("member", "vague-error")] if sdk == "mcp2" else []
+    assert found(report) == [*hidden, ("packed", "unhandled-exception")]
+    (error,) = report.failures
+    assert re.fullmatch(r"struct\.error: .*, at libraries\.py:\d+", error.got)
 
 
 @pytest.mark.thorough

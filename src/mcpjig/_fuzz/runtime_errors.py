@@ -108,6 +108,11 @@ _BARE_KEY = re.compile(
     r"(['\"])(?P<key>.*)\1|-?[\d.]+|None|True|False|\(.*,.*\)|<[\w.]+: .*>"
     r"|(?:datetime\.\w+|UUID)\(.*\)"
 )
+# A parser has many ways to complain, and they all come from one call of it.
+_PARSERS = {
+    "JSON": re.compile(r"line \d+ column \d+ \(char \d+\)$|(?:of|in|valid|after) JSON\b"),
+    "re": re.compile(r" at position \d+(?: \(line \d+, column \d+\))?$"),
+}
 
 
 def own_words(text: str) -> str:
@@ -137,6 +142,8 @@ def gist(text: str, sent: Iterable[str] = ()) -> str:
     words, echoes = own_words(text).partition("\n")[0][:300], " ".join(sent).casefold()
     if _BARE_KEY.fullmatch(words):
         return "KeyError"
+    if parser := next((name for name, it in _PARSERS.items() if it.search(words)), None):
+        return parser
     # V8 names the property that was read, which tells two places apart.
     reading = re.search(r"\(reading '([A-Za-z]\w+)'\)", words)
     kept = reading[1] if reading and reading[1].casefold() not in echoes else ""

@@ -3,29 +3,46 @@
 import re
 from dataclasses import dataclass
 from pathlib import PureWindowsPath
+from typing import NamedTuple
 
 _WRAPPERS = ("ToolError", "UnexpectedToolError")
-_TYPE = r"(?:[\w.]+\.)?((?:[A-Z]\w*)?(?:Error|Exception)|StopIteration|InvalidOperation)"
+_FRAME = re.compile(r'File ?"([^"]+)", ?line ?(\d+)')
+_ANY_ENDING = re.compile(r"([\w.<>]+):?(.*)")
+_FOLDED_ENDINGS = [
+    re.compile(rf"({name})(?::|$)(.*)") for name in (r"[\w.]*(?:Error|Exception)", r"[\w.<>]+")
+]
+
+
+class Frame(NamedTuple):
+    file: str
+    line: str
+
+    @property
+    def is_standard_library(self) -> bool:
+        in_python = re.search(r"(?i)[/\\](python3[\d.t]*|python\d*[/\\]lib)[/\\]", self.file)
+        return in_python is not None and "-packages" not in self.file
 
 
 @dataclass(frozen=True)
 class Raised:
     type: str
     message: str
-    file: str
-    line: int
+    frames: list[Frame]
+    """The last ones, without a gap."""
     code: str
 
     @property
     def place(self) -> str:
-        return f"{PureWindowsPath(self.file).name}:{self.line}"
+        """One call of the standard library can fail on many of its lines, so those do not count."""
+        own = next((it for it in reversed(self.frames) if not it.is_standard_library), None)
+        name = PureWindowsPath((own or self.frames[-1]).file).name
+        return f"{name}:{own.line}" if own else name
 
     @property
     def is_deliberate(self) -> bool:
         """Whether someone's own `raise` made it, and not an operation or the standard library."""
         is_stated = re.search(r"\braise\b", self.code) is not None
-        is_standard = re.search(r"(?i)[/\\](python3[\d.t]*|python\d*[/\\]lib)[/\\]", self.file)
-        return is_stated and not (is_standard and "-packages" not in self.file)
+        return is_stated and not self.frames[-1].is_standard_library
 
     def __str__(self) -> str:
         return f"{self.type}{': ' * bool(self.message)}{self.message}, at {self.place}"
@@ -43,28 +60,39 @@ def raised_in(stderr: str) -> Raised | None:
 def _boxed(section: str) -> Raised | None:
     box, _, after = section.partition("╰─")
     before, mark, rest = box.rpartition("❱")
+    shown = before.rpartition(" hidden ...")[2]
     # The frame's heading is between blank rows, and is cut wherever a row ends.
-    rows = "".join(row.strip("│ \r") or "\n" for row in before.splitlines())
-    frames = re.findall(r"^(\S.*?):(\d+) ?in ?\S+$", rows, re.MULTILINE)
+    rows = "".join(row.strip("│ \r") or "\n" for row in shown.splitlines())
+    frames = [Frame(*it) for it in re.findall(r"^(\S.*?):(\d+) ?in ?\S+$", rows, re.MULTILINE)]
     ending = re.match(r"[─╯\s]*([\w.]+):?(.*)", after)
     has_later_frame = re.search(r"│ (?:[/<]|[A-Z]:\\)", rest)
     if not (mark and frames and ending) or has_later_frame:
         return None
-    file, line = frames[-1]
-    return Raised(ending[1], ending[2].strip(), file, int(line), rest.partition("\n")[0])
+    return Raised(ending[1], ending[2].strip(), frames, rest.partition("\n")[0])
 
 
 def _plain(section: str) -> Raised | None:
     """`rich` may have folded it into a narrow column, in the middle of any word."""
-    rows = [
-        row.strip() for row in re.split(r"The\s+above\s|During\s+handling", section)[0].split("\n")
-    ]
-    start = max((i for i, row in enumerate(rows) if re.match(r'File( "|$)', row)), default=None)
-    if start is None:
+    lines = re.split(r"The\s+above\s|During\s+handling", section)[0].split("\n")
+    rows = [line.strip() for line in lines]
+    starts = [index for index, row in enumerate(rows) if re.match(r'File( "|$)', row)]
+    if not starts or not _FRAME.match("".join(rows[starts[-1] :])):
         return None
-    frame = re.match(r'File ?"([^"]+)", ?line ?(\d+)', "".join(rows[start:]))
-    for index in range(start + 1, len(rows)):
-        if frame and (ending := re.match(rf"{_TYPE}(?::|$)(.*)", " ".join(rows[index:]).strip())):
-            code = " ".join(rows[start:index])
-            return Raised(ending[1], ending[2].strip()[:300], frame[1], int(frame[2]), code)
+    frames = [Frame(*it) for it in _FRAME.findall("".join(rows))]
+    later = range(starts[-1] + 1, len(rows))
+    # Unfolded, only the exception is at the margin. Folded, any row of code may be there too.
+    if lines[starts[-1]].startswith('  File "'):
+        tries = [(index, _ANY_ENDING) for index in later if lines[index][:1].strip()]
+    else:
+        tries = [(index, pattern) for pattern in _FOLDED_ENDINGS for index in later]
+    for index, pattern in tries:
+        if ending := pattern.match(" ".join(rows[index:]).strip()):
+            code = " ".join(rows[starts[-1] : index])
+            return Raised(_short(ending[1]), ending[2].strip()[:300], frames, code)
     return None
+
+
+def _short(name: str) -> str:
+    """Without its module, unless that is all that tells it apart, as in `re.error`."""
+    last = name.rpartition(".")[2]
+    return name if last.lower() == "error" else last
