@@ -21,6 +21,12 @@ def test_a_bug_and_its_witness(tool, rule, witness):
     assert "seed 1" in finding.where
 
 
+def test_an_exception_that_is_returned_is_not_said_to_be_raised():
+    assert (
+        only(bare("caught")).message == "A valid call returned what reads as an exception's text."
+    )
+
+
 def test_a_witness_is_shrunk():
     witness = only(bare("total", calls=100)).witness
     assert list(witness) == ["values"]

@@ -152,9 +152,9 @@ def _names_an_argument(outcome: Outcome, text: str) -> bool:
 
 def _exception(outcome: Outcome, kind: str, got: str, cause: str) -> Fault:
     wrong = outcome.step.wrong
-    message = (
-        f"{'An invalid' if wrong else 'A valid'} call raised an unhandled {kind or 'exception'}."
-    )
+    raised = f"raised an unhandled {kind or 'exception'}"
+    did = raised if outcome.is_error else "returned what reads as an exception's text"
+    message = f"{'An invalid' if wrong else 'A valid'} call {did}."
     expected = f"an error about {wrong}" if wrong else ""
     return Fault(rules.UNHANDLED_EXCEPTION, Problem(message, expected=expected, got=got), cause)
 

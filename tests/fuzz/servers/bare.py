@@ -68,6 +68,11 @@ def weather(city, days):
     return 70 // days
 
 
+@tool(closed=True, n=integer(0, 9))
+def caught(n):
+    return 10 // n if n else "Error: integer division or modulo by zero"
+
+
 @tool(closed=True, password=STRING, days=integer(0, 9))
 def vault(password, days):
     if password != "open-sesame-42":
