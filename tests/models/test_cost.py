@@ -62,6 +62,8 @@ def test_an_unknown_price_stays_unknown_in_every_sum():
     assert (unknown.cost, both.cost) == (None, None)
     assert str(unknown).endswith("tokens, cost unknown")
     assert str(both).endswith("at least $0.2500 (unknown for 1 call)")
+    with_a_free_retry = unknown + Spend.of_call(Usage(), 0)
+    assert str(with_a_free_retry).endswith("tokens, cost unknown")
     assert [dollars(n) for n in (0, 12.5, 0.0000031)] == ["$0.00", "$12.50", "$0.00000310"]
 
 

@@ -70,16 +70,18 @@ class Spend:
         )
 
     def __str__(self) -> str:
-        tokens = self._partly(counted(self.usage.total, "token"), self.uncounted, "tokens")
-        cost = self._partly(dollars(self.known_cost), self.unpriced, "cost")
+        total, known = self.usage.total, self.known_cost
+        tokens = _partly(counted(total, "token"), total, self.uncounted, "tokens")
+        cost = _partly(dollars(known), known, self.unpriced, "cost")
         return f"{counted(self.calls, 'call')}, {tokens}, {cost}"
 
-    def _partly(self, known: str, unknown: int, noun: str) -> str:
-        if not unknown:
-            return known
-        if unknown == self.calls:
-            return f"{noun} unknown"
-        return f"at least {known} (unknown for {counted(unknown, 'call')})"
+
+def _partly(text: str, known: float, unknown: int, noun: str) -> str:
+    if not unknown:
+        return text
+    if not known:
+        return f"{noun} unknown"
+    return f"at least {text} (unknown for {counted(unknown, 'call')})"
 
 
 def dollars(amount: float) -> str:
