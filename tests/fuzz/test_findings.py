@@ -48,6 +48,11 @@ def test_two_causes_in_one_tool_are_two_findings():
     ]
 
 
+def test_one_cause_with_two_looks_is_one_finding():
+    report = bare(["locate", "share"], calls=100)
+    assert found(report) == [("locate", "unhandled-exception"), ("share", "garbage-result")]
+
+
 def test_the_run_goes_on_after_a_crash():
     report = bare(["die", "decrement"])
     assert found(report) == [("decrement", "output-schema"), ("die", "crash")]

@@ -87,7 +87,8 @@ def _of_error(outcome: Outcome, tool: Object) -> Fault | None:
         got = excerpt(str(raised), 400)
         return _exception(outcome, raised.type, got, f"{raised.type} {raised.place}")
     if is_masked or (not raised and _reads_as_exception(outcome, tool)):
-        return _exception(outcome, "", excerpt(text, 400), gist(text, _sent(outcome)))
+        varying = set(_sent(outcome)) - _declared_names(tool)
+        return _exception(outcome, "", excerpt(text, 400), gist(text, varying))
     if STACK_FRAME.search(text) and not outcome.is_error:
         return Fault(stack_trace, Problem("A result holds a stack trace.", got=excerpt(text)))
     if outcome.is_error and not _says_anything(outcome):
@@ -133,9 +134,13 @@ def _is_of_input(text: str, tool: Object) -> bool:
     model = _PYDANTIC.match(own_words(text))
     if model is None:
         return False
-    declared = (object_at(it, "properties") for _, it in subschemas(tool.get("inputSchema")))
     is_signature = re.search(r"^call\[|Arguments$", model[1])
-    return bool(is_signature or not model[2]) or any(model[2] in names for names in declared)
+    return bool(is_signature or not model[2]) or model[2] in _declared_names(tool)
+
+
+def _declared_names(tool: Object) -> set[str]:
+    schemas = subschemas(tool.get("inputSchema"))
+    return {name for _, schema in schemas for name in object_at(schema, "properties")}
 
 
 def _says_anything(outcome: Outcome) -> bool:
@@ -165,7 +170,8 @@ def _of_result(outcome: Outcome, tool: Object, plan: Plan) -> Iterator[Fault]:
     garbage = _GARBAGE.search(outcome.text) if len(outcome.text) < _LONGEST_GARBAGE else None
     if garbage and not _is_explained(garbage[0], outcome, tool):
         problem = Problem(f"A valid call gave {garbage[0]} as a value.", got=excerpt(outcome.text))
-        yield Fault(rules.GARBAGE_RESULT, problem, garbage[0])
+        # One division by zero gives both.
+        yield Fault(rules.GARBAGE_RESULT, problem, garbage[0].replace("Infinity", "NaN"))
     assert outcome.result
     for index, (pattern, invariant) in enumerate(plan.invariants):
         if pattern == outcome.step.tool or fnmatchcase(outcome.step.tool, pattern):

@@ -73,6 +73,18 @@ def caught(n):
     return 10 // n if n else "Error: integer division or modulo by zero"
 
 
+@tool(optional=["home"], home={"type": "object", "properties": {"city": STRING}})
+def locate(home=None, **others):
+    if home is None:
+        raise Refused("Cannot read properties of undefined (reading 'city')")
+    return "found"
+
+
+@tool(closed=True, part=integer(0, 9), whole=integer(0, 9))
+def share(part, whole):
+    return f"{part / whole:.0%}" if whole else "Infinity%" if part else "NaN%"
+
+
 @tool(closed=True, password=STRING, days=integer(0, 9))
 def vault(password, days):
     if password != "open-sesame-42":
