@@ -151,6 +151,7 @@ def test_a_redacted_argument_is_sent_only_with_its_value(contract):
     report = contract(make_shop(), now, call)
     assert now.calls == []
     assert "--secret api_key=VARIABLE" in report.cases[1].reason
+    assert report.summary["Not sent"] == f"1 request: {report.cases[1].reason}"
     assert contract(make_shop(), now, call, secrets={"api_key": "the-new-secret"}).passed
     assert now.calls[0].arguments == {"api_key": "the-new-secret"}
 

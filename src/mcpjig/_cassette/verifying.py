@@ -1,5 +1,6 @@
 """`verify`: sending a cassette's requests to today's server."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
@@ -22,6 +23,8 @@ from mcpjig._protocol.revisions import Revision
 from mcpjig._report.model import Case, Level, Report, Status
 from mcpjig._serve.adapting import adapted
 from mcpjig._transport.targets import Target, describe
+
+_WITHHELD = "The tool is not allowed."
 
 
 class _Skipped(Exception):
@@ -113,6 +116,11 @@ class Verification:
                 tried = True
             except _Skipped as skipped:
                 cases.append(Case(name=name, status="skipped", reason=str(skipped)))
+        reasons = Counter(it.reason for it in cases if it.status == "skipped")
+        del reasons[_WITHHELD]  # Those have a line of their own.
+        if reasons:
+            lines = (f"{counted(count, 'request')}: {why}" for why, count in reasons.items())
+            self._verdicts.summary["Not sent"] = "\n".join(lines)
         if self.recording.exchanges and not tried:
             reason = "No recorded request was sent."
             cases.append(Case(name="exchanges", status="inconclusive", reason=reason))
@@ -152,7 +160,7 @@ class Verification:
         definitions = self._definitions(name) or [{"name": name}]
         if not self.gate.allowed(definitions):
             self._verdicts.withheld[name] = definitions[0]
-            raise _Skipped("The tool is not allowed.")
+            raise _Skipped(_WITHHELD)
 
     def _definitions(self, name: str) -> list[Object]:
         return [tool for tool in self._tools if tool.get("name") == name]
