@@ -173,13 +173,14 @@ def test_written_tests_fail_until_the_bugs_are_fixed(tmp_path, monkeypatch):
         "create_cart",
         "set_level",
         "get_level",
+        "share",
     ]
     path = tmp_path / "test_found.py"
     report = bare([*tools, ODD], write_tests=path, calls=25)
     written = {}
     exec(compile(path.read_text(encoding="utf-8"), path, "exec"), written)
     tests = [it for name, it in written.items() if name.startswith("test_")]
-    assert len(tests) == len(found(report)) == 9
+    assert len(tests) == len(found(report)) == 10
     server = written["server"].__wrapped__()
     for test in tests:
         with pytest.raises((AssertionError, TransportError)):

@@ -194,6 +194,33 @@ def test_ordinary_settings_are_not_taken_for_secrets(write):
     assert list(server.secrets) == odd
 
 
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("DB_PASS", "Correct-Horse-Battery"),
+        ("SMTP_PASS", "abcd efgh ijkl mnop"),
+        ("MYSQL_PWD", "Horse Battery"),
+        ("DB_PASSWORD", ".Xy7ab.q9z"),
+        ("SALT", "/k8Jq2xT+abc9Zk="),
+    ],
+)
+def test_a_password_may_look_like_words_or_a_path(write, name, value):
+    path = write(".mcp.json", {"mcpServers": {"a": {"command": "x", "env": {name: value}}}})
+    assert value in entry(path).secrets
+
+
+def test_keys_are_found_within_arguments_and_urls(write):
+    keys = ["Xk9q2LmZ77aa", "9f86d081884c7d65", "0b7e5d1c-4a1f-4c39-9d2e-7f6a5b4c3d2e"]
+    readable = ["@auth0/oauth2client", "mcp-server-time==2026.10.19", "--readOnlyFileSystem"]
+    readable += ["/tmp/a1b2c3d4e5f6/x.js", "https://a1b2c3d4e5f6.invalid/mcp"]
+    odd = [f"X-Odd:{keys[0]}", f'{{"githubToken":"{keys[1]}"}}', f"https://h.invalid/{keys[2]}/sse"]
+    servers = {"a": {"command": "x", "args": readable + odd}, "b": {"url": odd[2]}}
+    path = write(".mcp.json", {"mcpServers": servers})
+
+    assert list(entry(path).secrets) == keys
+    assert list(entry(path, "b").secrets) == keys[2:]
+
+
 def test_other_entries_are_neither_checked_nor_expanded(write):
     others = {"b": {"command": "${UNSET}", "envFile": "missing"}, "c": 5, "d": {"type": "ws"}}
 

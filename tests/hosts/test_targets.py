@@ -1,6 +1,7 @@
 """Files as targets, from the command line and from pytest."""
 
 import json
+import shlex
 import sys
 import sysconfig
 import venv
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import launching
 import pytest
+from fuzz.targets import BARE
 
 from mcpjig import Cassette, MockServer, SyncClient
 
@@ -63,6 +65,32 @@ def test_values_are_masked_whatever_they_are_called(mcpjig, write, project):
 
     shown = done.stdout + done.stderr + (project / "r.json").read_text(encoding="utf-8")
     assert "no [redacted] [redacted] [redacted]" in shown and "hunter2" not in shown
+
+
+def test_a_report_names_the_entry_and_its_line_reproduces(mcpjig, write, project):
+    program, *arguments = BARE
+    own = {"command": program, "args": [*arguments, "a-private-word"], "env": {"A": "private"}}
+    write(".mcp.json", {"mcpServers": {"a": own}})
+    flags = ("--allow", "die", "--calls", "10", "--env", "B=mine", "--report", "json=r.json")
+
+    done = mcpjig("fuzz", *flags, ".mcp.json", "--server", "a")
+
+    saved = (project / "r.json").read_text(encoding="utf-8")
+    line = json.loads(saved)["findings"][0]["reproduce"]
+    assert json.loads(saved)["target"] == ".mcp.json --server a"
+    assert line.endswith("--env B=mine .mcp.json --server a")
+    assert "private" not in saved + done.stdout
+    assert "exited" in mcpjig(*shlex.split(line)[1:]).stderr
+
+
+def test_call_masks_a_tool_error_but_not_a_result(mcpjig, write):
+    tools = [{"name": "says", "text": SECRET}, {"name": "fails", "tool_error": f"no {SECRET}"}]
+    serve = ["-m", "mcpjig", "serve", str(write("m.json", {"tools": tools}))]
+    own = {"command": sys.executable, "args": serve, "env": {"A": SECRET}}
+    target = (write(".mcp.json", {"mcpServers": {"a": own}}), "--server", "a")
+
+    assert mcpjig("call", "--tool", "fails", *target).stdout == "no [redacted]\n"
+    assert mcpjig("call", "--tool", "says", *target).stdout == f"{SECRET}\n"
 
 
 def test_headers_are_sent_and_a_variable_in_the_url_is_masked(mcpjig, write):

@@ -12,7 +12,7 @@ from mcpjig._config.table import Table
 from mcpjig._errors import UsageError
 from mcpjig._transcript.events import TransportKind
 from mcpjig._transport import python_server
-from mcpjig._transport.targets import Hosted, Http, Stdio, Target, python_target
+from mcpjig._transport.targets import Hosted, HostEntry, Http, Stdio, Target, python_target
 
 if TYPE_CHECKING:
     from mcpjig._auth.oauth import Flow
@@ -21,7 +21,7 @@ TRANSPORTS: tuple[str, ...] = get_args(TransportKind)
 
 _PROCESS_OPTIONS = ("env", "cwd", "clean_env")
 _HTTP_OPTIONS = ("headers", "token_env", "ca_file", "proxy", *sign_in.OPTIONS)
-_NOT_KEYS = ("gate", "arguments", "secrets")
+_NOT_KEYS = ("gate", "arguments", "secrets", "entry")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +56,7 @@ class Server:
     """A Python server's `sys.argv`."""
     secrets: tuple[str, ...] = field(default=(), repr=False)
     """Values to mask that no name gives away."""
+    entry: HostEntry | None = None
 
     def overridden(self, **options: Any) -> "Server":
         """With the options that are set. Variables and headers add to those that it has.
@@ -79,8 +80,10 @@ class Server:
         if not (file := target_files.host_file(self.file, surely=self.server is not None)):
             return self
         replaced = [*self.headers, *(["Authorization"] if self._has_credentials else [])]
-        entry = Server(**read_entry(file, self.server, env=self.env, headers=replaced))
-        return entry.overridden(**(vars(self) | {"file": None, "server": None}))
+        read = Server(**read_entry(file, self.server, env=self.env, headers=replaced))
+        words = (str(self.file), *(("--server", self.server) if self.server else ()))
+        entry = HostEntry(words, read.env, read.headers, read.cwd)
+        return read.overridden(**(vars(self) | {"file": None, "server": None, "entry": entry}))
 
     def target(self) -> Target:
         return self.resolved()._target()
@@ -98,7 +101,7 @@ class Server:
             return self._http(self.url)
         self._refuse(_HTTP_OPTIONS, "a server that mcpjig starts")
         options = {name: getattr(self, name) for name in _PROCESS_OPTIONS}
-        options["_secrets"] = self.secrets
+        options |= {"_secrets": self.secrets, "_entry": self.entry}
         if self.python:
             target = python_target(self.python, self.transport or "stdio", **options)
             return _with_arguments(target, self.arguments) if self.arguments else target
@@ -126,6 +129,7 @@ class Server:
             proxy=self.proxy,
             legacy_sse=None if self.transport is None else self.transport == "sse",
             _secrets=self.secrets,
+            _entry=self.entry,
         )
         return replace(target, auth=sign_in.oauth_for(self, target))
 

@@ -33,7 +33,9 @@ class Table:
         value = self.values.get(key)
         if value is None or isinstance(value, kind):
             return value
-        raise self.error(key, f"must be {_KINDS[kind]}, not {excerpt(repr(value))}.")
+        # The value is not shown, since a header or a command may hold a secret.
+        given = _KINDS.get(type(value), "a number or a date")
+        raise self.error(key, f"must be {_KINDS[kind]}, not {given}.")
 
     def flag(self, key: str) -> bool:
         return bool(self.get(key, bool))

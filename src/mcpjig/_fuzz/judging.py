@@ -68,6 +68,12 @@ def death_of(outcome: Outcome) -> Fault:
     return Fault(rules.CRASH, Problem("The call killed the server.", got=got), headline)
 
 
+def garbage_in(text: str) -> str:
+    """A word like NaN in a short result, or nothing."""
+    found = _GARBAGE.search(text) if len(text) < _LONGEST_GARBAGE else None
+    return found[0] if found else ""
+
+
 def _sent(outcome: Outcome) -> list[str]:
     found = leaves(outcome.step.arguments)
     return [it for path, value in found for it in (value, path[-1]) if isinstance(it, str)]
@@ -167,11 +173,10 @@ def _exception(outcome: Outcome, kind: str, got: str, cause: str) -> Fault:
 def _of_result(outcome: Outcome, tool: Object, plan: Plan) -> Iterator[Fault]:
     if outcome.step.wrong:
         return
-    garbage = _GARBAGE.search(outcome.text) if len(outcome.text) < _LONGEST_GARBAGE else None
-    if garbage and not _is_explained(garbage[0], outcome, tool):
-        problem = Problem(f"A valid call gave {garbage[0]} as a value.", got=excerpt(outcome.text))
+    if (garbage := garbage_in(outcome.text)) and not _is_explained(garbage, outcome, tool):
+        problem = Problem(f"A valid call gave {garbage} as a value.", got=excerpt(outcome.text))
         # One division by zero gives both.
-        yield Fault(rules.GARBAGE_RESULT, problem, garbage[0].replace("Infinity", "NaN"))
+        yield Fault(rules.GARBAGE_RESULT, problem, garbage.replace("Infinity", "NaN"))
     assert outcome.result
     for index, (pattern, invariant) in enumerate(plan.invariants):
         if pattern == outcome.step.tool or fnmatchcase(outcome.step.tool, pattern):

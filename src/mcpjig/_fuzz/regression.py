@@ -11,6 +11,7 @@ from typing import Any
 from mcpjig._fuzz import rules
 from mcpjig._fuzz.bugs import Bug
 from mcpjig._fuzz.idempotence import INCIDENTAL
+from mcpjig._fuzz.judging import garbage_in
 from mcpjig._fuzz.plan import Plan
 from mcpjig._fuzz.reproduction import TOKEN_VARIABLE, masked
 from mcpjig._fuzz.steps import WORD, Outcome, Source
@@ -163,7 +164,7 @@ def _check(bug: Bug, names: dict[Outcome, str], redactor: Redactor) -> list[str]
     if bug.contrast:
         return [f"assert result.is_error or result.text == {names[bug.contrast[-1]]}.text"]
     if rule is rules.GARBAGE_RESULT:
-        return [f"assert result.is_error or {bug.fault.cause!r} not in result.text"]
+        return [f"assert result.is_error or {garbage_in(last.text)!r} not in result.text"]
     text = redactor.text(last.text)
     # An id in the text may be another on each run.
     parts = re.split(r"[\w-]*\d[\w-]*", text[:_LONGEST_SYMPTOM])

@@ -3,16 +3,26 @@
 import json
 import os
 import shlex
+from collections.abc import Mapping
 from typing import Any
 
 from mcpjig._fuzz.bugs import Bug
 from mcpjig._fuzz.plan import Plan
 from mcpjig._protocol import revisions
 from mcpjig._transcript.redaction import Redactor
-from mcpjig._transport.targets import Hosted, Http, InMemory, Target, python_reference, words_of
+from mcpjig._transport.targets import (
+    Hosted,
+    HostEntry,
+    Http,
+    InMemory,
+    Target,
+    python_reference,
+    words_of,
+)
 
 TOKEN_VARIABLE = "MCP_TOKEN"
 _MOST_LINES = 12
+_NO_ENTRY = HostEntry((), {}, {}, None)
 
 
 def masked(value: Any, redactor: Redactor) -> Any:
@@ -37,21 +47,30 @@ def call_lines(bug: Bug, plan: Plan, redactor: Redactor) -> str:
 
 
 def _target_words(target: Target) -> list[str]:
+    """An entry of a host's config is only named, so that its secrets stay in its file."""
     if isinstance(target, InMemory):
         return ["TARGET"]
     if isinstance(target, Http):
-        words = [
-            it for name, value in target.headers.items() for it in ("--header", f"{name}: {value}")
-        ]
+        entry = target._entry or _NO_ENTRY
+        words = _settings("--header", ": ", target.headers, entry.headers)
         words += ["--token-env", TOKEN_VARIABLE] * bool(target.token)
         words += ["--ca-file", os.fspath(target.ca_file)] if target.ca_file else []
         words += ["--proxy", target.proxy] if target.proxy else []
-        return [*words, *["--transport", "sse"] * bool(target.legacy_sse), target.url]
+        words += ["--transport", "sse"] * bool(target.legacy_sse)
+        return [*words, *(entry.words or [target.url])]
     process = target.process if isinstance(target, Hosted) else target
-    words = [it for name, value in process.env.items() for it in ("--env", f"{name}={value}")]
-    words += ["--cwd", os.fspath(process.cwd)] if process.cwd else []
+    entry = process._entry or _NO_ENTRY
+    words = _settings("--env", "=", process.env, entry.env)
+    words += ["--cwd", os.fspath(process.cwd)] if process.cwd and process.cwd != entry.cwd else []
     words += ["--clean-env"] * process.clean_env
     if isinstance(target, Hosted):
         words += ["--transport", "sse" if target.legacy_sse else "http"]
     reference = python_reference(target)
-    return [*words, reference] if reference else [*words, "--", *words_of(process)]
+    return [*words, *(entry.words or ([reference] if reference else ["--", *words_of(process)]))]
+
+
+def _settings(
+    flag: str, separator: str, settings: Mapping[str, str], implied: Mapping[str, str]
+) -> list[str]:
+    own = {name: value for name, value in settings.items() if implied.get(name) != value}
+    return [word for name, value in own.items() for word in (flag, f"{name}{separator}{value}")]

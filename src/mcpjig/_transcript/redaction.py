@@ -17,18 +17,19 @@ _SHORTEST_PIECE = 4
 _SECRET_WORDS = (
     r"secret|passw(?:or)?d|passphrase|credentials?|authorization|cookie"
     r"|(?:api|access|private|secret)[-_]?key|(?:access|refresh|auth|bearer|api|id)[-_]?token"
+    r"|(?:db|smtp|mail|ftp|ssh|user|admin)[-_]?pass"
 )
 _SECRET_NAME = re.compile(rf"(?:{_SECRET_WORDS}|(?:^|(?<!page)[-_])token)$", re.IGNORECASE)
 # These also name settings, as in --sort-key created_at, so the value has a say.
-_DOUBTFUL_NAME = re.compile(r"(?:^|[-_])(?:key|pat|auth|sig|signature)$", re.IGNORECASE)
+_DOUBTFUL_NAME = re.compile(r"(?i)(?:(?:^|[-_])(?:key|pat|auth|sig|signature|pass)|[-_]pwd)$")
 _PLAIN_WORD = re.compile(r"[A-Za-z][a-z_-]{0,14}")
-_FILE_PATH = re.compile(r"(?:[/~.]|\w:\\).*\.\w{1,5}")
+_FILE_PATH = re.compile(r"(?:~|\.[\w.]*|\w:)?[/\\][\w /\\.()@~-]*\.\w{1,5}")
 # The quotes are escaped where a tool's text repeats its structured content.
 _SECRET_MEMBER = re.compile(
     rf'((\\?")(?:[\w-]{{0,40}}(?:{_SECRET_WORDS})|token)\2\s*:\s*\2)(?:(?!\2)(?:[^\\\n]|\\.))++',
     re.IGNORECASE,
 )
-_URL_PASSWORD = re.compile(r'(://[^/\s":@]*:)[^/\s"@]++(?=@)')
+_URL_PASSWORD = re.compile(r'(://[^/\s":@]*:)([^/\s"@]++)(?=@)')
 _QUERY_PARAMETER = re.compile(r"""(?<=[?&])([\w.-]{1,60})=([^&#\s"'\\]*[^&#\s"'\\.:,;)])""")
 _HEADER = re.compile(r"([\w-]+): ?(.+)")
 
@@ -47,7 +48,14 @@ def _is_secret(name: str, value: str) -> bool:
 def secrets_in(values: Mapping[str, str]) -> list[str]:
     """The secrets among headers or environment variables, also without a scheme like Bearer."""
     secret = [value for name, value in values.items() if _is_secret(name, value)]
-    return secret + [value.partition(" ")[2] for value in secret]
+    in_urls = _passwords_of_urls(values.values())
+    return secret + [value.partition(" ")[2] for value in secret] + in_urls
+
+
+def _passwords_of_urls(texts: Iterable[str]) -> list[str]:
+    """One like `postgres` is left to be masked by its place."""
+    passwords = (found[2] for text in texts for found in _URL_PASSWORD.finditer(text))
+    return [it for it in passwords if not _PLAIN_WORD.fullmatch(it)]
 
 
 def secrets_in_url(url: str) -> list[str]:
@@ -66,7 +74,8 @@ def secrets_in_command(words: Sequence[str]) -> list[str]:
             for flag, value in pairwise(row)
             if re.fullmatch(r"--?(?!-?no-)[\w-]+", flag) and not value.startswith("--")
         ]
-    return [secret for name, value in named for secret in secrets_in({name: value})]
+    by_name = [secret for name, value in named for secret in secrets_in({name: value})]
+    return by_name + _passwords_of_urls(words)
 
 
 class Redactor:

@@ -1,6 +1,7 @@
 """Descriptions of the servers that a client can connect to."""
 
 import os
+import re
 import shlex
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
@@ -29,6 +30,16 @@ _HOST_VARIABLES = (
 
 
 @dataclass(frozen=True, repr=False)
+class HostEntry:
+    """The words that name an entry of a host's config, and the settings that come from it."""
+
+    words: tuple[str, ...]
+    env: Mapping[str, str]
+    headers: Mapping[str, str]
+    cwd: StrPath | None
+
+
+@dataclass(frozen=True, repr=False)
 class Stdio:
     """A command that speaks MCP on its stdin and stdout. No shell is involved.
 
@@ -43,6 +54,7 @@ class Stdio:
     clean_env: bool = False
     _secrets: tuple[str, ...] = field(default=(), compare=False)
     """Values to mask that no name gives away."""
+    _entry: HostEntry | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         words: Any = self.command
@@ -91,6 +103,7 @@ class Http:
     legacy_sse: bool | None = None
     _secrets: tuple[str, ...] = field(default=(), compare=False)
     """Values to mask that no name gives away."""
+    _entry: HostEntry | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         for url in (self.url, self.proxy) if self.proxy else (self.url,):
@@ -243,6 +256,8 @@ def secrets_of(target: Target) -> list[str]:
 
 def describe(target: Target) -> str:
     """A target as a user would type it, without secrets."""
+    if isinstance(target, Stdio) and target._entry:
+        return shlex.join(target._entry.words)
     if reference := python_reference(target):
         return reference
     match target:
@@ -266,7 +281,10 @@ def _check_url(url: object) -> None:
             return
     except ValueError:
         pass
-    raise UsageError(f"{_shown(url)} is not a URL such as http://127.0.0.1:8000/mcp.")
+    # A password is not known by its place if it holds a character that ends the address.
+    shown, masks = re.subn(r"(?<=://).*@", f"{redaction.MASK}@", _shown(url))
+    hint = " In a password, write / as %2F, # as %23 and ? as %3F." * masks
+    raise UsageError(f"{shown} is not a URL such as http://127.0.0.1:8000/mcp.{hint}")
 
 
 def _is_text(value: object) -> bool:

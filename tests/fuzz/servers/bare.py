@@ -82,7 +82,9 @@ def locate(home=None, **others):
 
 @tool(closed=True, part=integer(0, 9), whole=integer(0, 9))
 def share(part, whole):
-    return f"{part / whole:.0%}" if whole else "Infinity%" if part else "NaN%"
+    if bug(whole == 0):
+        return "Infinity%" if part else "NaN%"
+    return f"{part / whole:.0%}"
 
 
 @tool(closed=True, password=STRING, days=integer(0, 9))

@@ -63,7 +63,8 @@ def command(
     if as_json:
         output.print_json(result.raw)
     else:
-        click.echo(printable(_as_text(result).replace("\r\n", "\n")))
+        text = _as_text(result).replace("\r\n", "\n")
+        click.echo(printable(client._recorder.redactor.text(text) if result.is_error else text))
     if result.is_error:
         output.complain(f"The tool reported an error.{_hint(client, tool)}")
         sys.exit(output.FAILED)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from mcpjig._config.hosts import values
+from mcpjig._config.hosts import suspects, values
 from mcpjig._config.hosts.dialects import Dialect
 from mcpjig._config.hosts.env_files import read_env_file
 from mcpjig._documents.node import Node
@@ -21,17 +21,6 @@ _VARIABLE = re.compile(
 )
 _WITH_DEFAULT = re.compile(r"([A-Za-z_]\w*)(?::-(.*))?", re.DOTALL)
 _OF_THE_EDITOR = re.compile(r"(?:command|config|workspaceFolder):.+|file|selectedText|execPath")
-# Masking such a value would hide ordinary words in what the server says.
-_ORDINARY = re.compile(
-    r"""
-      (?!.*(?i:secret|token|pass|key))            # words, as in us-east-1 or pull_requests
-      (?: (?:[A-Z]?[a-z]{1,15}|[A-Z]{1,15}|\d\d?) (?:[-_./, ]+|$) )+
-    | [\d.:-]{1,21}                               # a number, a date or an address
-    | (?:[/~.]|\w:[\\/]).*                        # a path
-    | [a-z]+://[\w.:-]+ (?:/[a-z]{0,12}\d?)*      # a URL with nothing odd in it
-    """,
-    re.VERBOSE,
-)
 
 
 class Variables:
@@ -65,10 +54,7 @@ class Variables:
         return value or ""
 
     def noted(self, name: str, value: str) -> str:
-        """Whatever may be a secret counts as one: people name them as they please."""
-        self.secrets += redaction.secrets_in({name: value})
-        if not _ORDINARY.fullmatch(value):
-            self.secrets += [value, *re.findall(r"^(?:Bearer|Basic|Token) (.+)", value)]
+        self.secrets += suspects.in_setting(name, value)
         return value
 
     def check_complete(self) -> None:
