@@ -87,6 +87,7 @@ def test_a_finding_is_on_its_message_with_the_http_heads(visit, inspector):
     screen.run("count")
     expect(screen.result).to_contain_text("tools/output-schema")
     screen.field("Only findings").check()
+    expect(screen.events.filter(has_text="tools/call count")).to_have_count(1)  # At the next frame.
     screen.events.filter(has_text="tools/call count").click()
     expect(screen.event).to_contain_text("tools/output-schema")
     expect(screen.event).to_contain_text("Mcp-Name: count")
