@@ -25,6 +25,10 @@ CASE = "cases:\n  - user: Hi\n    tool: a\n"
         (CASE + "    argument_contain: [x]\n", ":4: .*Did you mean arguments_contain?"),
         (CASE + "    arguments_contain: []\n", "could never fail"),
         (CASE + "    arguments_contain: ['']\n", "could never fail"),
+        (
+            CASE + "    arguments_contain: [2.5, 1.10]\n",
+            r':4: .*reads as .* 1\.1\. .*"1\.10"',
+        ),
         (CASE + "    arguments_contain: {a: 1}\n", "use arguments_match"),
         (CASE + "    arguments_match:\n      a: {$regx: b}\n", r":5: .*Did you mean \$regex"),
         (CASE + "    arguments_match: {}\n", "could never fail"),

@@ -28,6 +28,8 @@ class Node:
     """Gives a prefix such as "mock.yaml:12: "."""
     title: str = "The definition"
     """What errors call the whole."""
+    spell: Callable[[Path], str] = lambda path: ""
+    """Gives a value in YAML as it was written."""
 
     def __contains__(self, key: str) -> bool:
         return key in self.value
@@ -35,7 +37,7 @@ class Node:
     def __getitem__(self, step: str | int) -> "Node":
         """A missing member is a node whose value is None."""
         value = self.value[step] if isinstance(step, int) else self.value.get(step)
-        return Node(value, (*self.path, step), self.locate, self.title)
+        return Node(value, (*self.path, step), self.locate, self.title, self.spell)
 
     def as_a(self, kind: type[T]) -> T:
         value = self.value
@@ -90,7 +92,7 @@ class Node:
 
     def holding(self, value: Any) -> "Node":
         """Another value at the same place."""
-        return Node(value, self.path, self.locate, self.title)
+        return Node(value, self.path, self.locate, self.title, self.spell)
 
     def judge(self, violations: Iterable[Violation]) -> None:
         for violation in violations:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -48,4 +49,5 @@ def parse_document(text: str, path: Path, title: str) -> tuple[Node, bool]:
     from mcpjig._documents.yaml_values import read_yaml
 
     root = read_yaml(text, name)
-    return Node(root.value, (), lambda steps: f"{name}:{root.line_of(steps)}: ", title), False
+    node = Node(root.value, (), lambda steps: f"{name}:{root.at(steps).line}: ", title)
+    return replace(node, spell=lambda steps: root.at(steps).written), False

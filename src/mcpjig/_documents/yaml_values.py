@@ -45,15 +45,17 @@ class Located:
     parts: dict[str | int, "Located"] = field(default_factory=dict)
     size: int = 1
     depth: int = 0
+    written: str = ""
+    """A scalar's text."""
 
-    def line_of(self, steps: Iterable[str | int]) -> int:
-        """The line of the part at `steps`, or of the nearest one that holds it."""
+    def at(self, steps: Iterable[str | int]) -> "Located":
+        """The part at `steps`, or the nearest one that holds it."""
         place = self
         for step in steps:
             if step not in place.parts:
                 break
             place = place.parts[step]
-        return place.line
+        return place
 
 
 def read_yaml(text: str, name: str) -> Located:
@@ -99,7 +101,8 @@ class _Reader:
         elif event.tag not in (None, "!", "tag:yaml.org,2002:str"):
             raise self._error(event, f"mcpjig's YAML has no tags such as {excerpt(event.tag)}.")
         elif isinstance(event, events.ScalarEvent):
-            located = Located(_scalar(event), event.start_mark.line + 1, size=1 + len(event.value))
+            line, size = event.start_mark.line + 1, 1 + len(event.value)
+            located = Located(_scalar(event), line, size=size, written=event.value)
         else:
             located = self._collection(event, depth)
         if depth + located.depth > _DEEPEST:

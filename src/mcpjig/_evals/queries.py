@@ -166,6 +166,8 @@ def _phrases(case: Node, key: str) -> tuple[str, ...]:
         if isinstance(node.value, dict) and key == "arguments_contain":
             raise node.error("must be text. To expect named arguments, use arguments_match.")
         phrase = shown(node.value) if isinstance(node.value, int | float) else node.as_a(str)
+        if isinstance(node.value, float) and (written := node.spell(node.path)) not in ("", phrase):
+            raise node.error(f'reads as the number {phrase}. Write that, or "{written}" for text.')
         if not phrase.strip():
             raise node.error(_VACUOUS)
         phrases.append(phrase)
