@@ -141,8 +141,17 @@ def test_a_bad_json_file_names_the_line(load):
         load('{"tools": [],\n}', "mock.json")
 
 
+@pytest.mark.parametrize(
+    ("top", "key"), [({}, "toolError"), ({}, "txt"), ({}, "response"), ({"$schema": "m"}, "says")]
+)
+def test_a_mistyped_reply_does_not_make_json_a_listing(load, top, key):
+    tool = {"name": "t", "inputSchema": {"type": "object"}, key: "no"}
+    with pytest.raises(UsageError, match=f"{key} is not a key"):
+        load(json.dumps(top | {"tools": [tool]}), "mock.json")
+
+
 def test_a_listing_keeps_what_mcpjig_does_not_know(load):
-    listing = {"tools": [{"name": "t", "inputSchema": {}, "vendor": 1}], "ttlMs": 0}
+    listing = {"tools": [{"name": "t", "inputSchema": {}, "metadata": 1}], "ttlMs": 0}
     for text in (listing, {"jsonrpc": "2.0", "id": 1, "result": listing}):
         assert list(load(json.dumps(text), "listing").tools) == ["t"]
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
@@ -93,8 +94,15 @@ def _is_written(value: Object) -> bool:
     keys = {key for kind in KINDS for item in objects_at(value, kind.key) for key in item}
     return (
         not keys.isdisjoint(_BEHAVIOUR)
-        or any(suggestion(key, ["replies", "reply"]) for key in keys)
+        or "$schema" in value
+        or any(map(_is_meant_as_behaviour, keys))
         or any(suggestion(key, _SETTINGS) for key in value.keys() - _OF_LISTINGS)
         or not any(kind.key in value for kind in KINDS)
         or not all("inputSchema" in tool for tool in objects_at(value, "tools"))
     )
+
+
+def _is_meant_as_behaviour(key: str) -> bool:
+    """Servers list keys of their own, such as `metadata`, so only a close one counts."""
+    is_close = get_close_matches(key.lower(), [*_BEHAVIOUR, "response"], cutoff=0.85)
+    return bool(is_close or suggestion(key, ["replies", "reply"]))
