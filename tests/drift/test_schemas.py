@@ -374,3 +374,10 @@ def test_unreasonable_schemas_end_in_a_verdict():
     for make in (deep, branching, doubling):
         found = findings("inputSchema", make(NUMBER), make(INTEGER))
         assert set(rules(found)) in ({"undecided"}, {"input-narrowed"})
+
+
+def test_a_change_too_deep_to_walk_to_is_no_respelling():
+    def nested(depth):
+        return obj(["a"], a=nested(depth - 1)) if depth else {}
+
+    assert rules(findings("inputSchema", nested(80), nested(70))) == ["input-widened"]

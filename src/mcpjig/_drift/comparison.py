@@ -66,8 +66,10 @@ class Comparison:
                 return self._compare_forms(place, sent, accepted, ours, theirs, made_optional)
         except TooManyForms:
             pass
-        if self._sent.values(_all_of(sent)).within(self._accepted.values(_all_of(accepted))):
-            return []
+        given, wanted = self._sent.values(_all_of(sent)), self._accepted.values(_all_of(accepted))
+        if given.within(wanted):
+            relaxed = place.change(self._flow.relaxed, f"{self._flow.more}.")
+            return [relaxed] if wanted.within(given) is False else []
         return [place.change(rules.UNDECIDED, "is too intricate to compare.")]
 
     def _compare_forms(
