@@ -72,6 +72,8 @@ def call(request_id):
             send(b"x" * 2**20)
     if case == "long":
         return start + b'"' + b"x" * (size - len(start) - 5) + b'"}}}'
+    if case == "many":
+        return start + b"[" + b"{}," * size + b"0]}}}"
     if case == "nested":
         return start + b"[" * (size - 3) + b"]" * (size - 3) + b"}}}"
     return start + json.dumps(value).encode() + b"}}}"

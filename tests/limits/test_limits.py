@@ -54,6 +54,7 @@ def test_a_message_at_a_limit_is_read(mcpjig, case):
     [
         (("long", 64 * MIB + 1), "over the limit of 64 MiB"),
         (("endless",), "over the limit of 64 MiB"),
+        pytest.param(("many", 15_000_000), "more values than fit", marks=pytest.mark.thorough),
         (("nested", 201), "limit of 200 levels"),
         (("nested", 5_000_000), "limit of 200 levels"),
     ],

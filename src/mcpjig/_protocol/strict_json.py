@@ -55,9 +55,12 @@ def encode(value: Any) -> bytes:
 
 def decode(raw: bytes) -> Decoded:
     try:
-        decoded = Decoded(_decode(raw.decode()))
-    except (ValueError, RecursionError):
-        decoded = _decode_flawed(raw)
+        try:
+            decoded = Decoded(_decode(raw.decode()))
+        except (ValueError, RecursionError):
+            decoded = _decode_flawed(raw)
+    except MemoryError:
+        return Decoded(None, (Flaw("depth", "it holds more values than fit in memory"),))
     if len(raw) > 2 * MAX_DEPTH and _is_too_deep(decoded.value):
         return Decoded(None, (TOO_DEEP,))
     return decoded
