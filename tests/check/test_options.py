@@ -89,12 +89,13 @@ def test_strict_modes_run_only_on_request():
 
 
 def test_withheld_tools_are_named_with_the_way_to_allow_them():
-    report = run("clean", select="tools", allow=["get_*", "get_bok"])
+    report = run("clean", select="tools", allow=["get_*", "get_bok"], arguments={"gte_book": {}})
 
     withheld = [case for case in report.cases if case.name.startswith("calls of")]
     assert {case.status for case in withheld} == {"skipped"}
     assert len(withheld) == 4 and "--allow" in withheld[0].reason
     assert "--allow get_bok matches no tool" in report.summary["Not checked"]
+    assert "given for gte_book, which is no tool" in report.summary["Not checked"]
 
 
 def test_the_users_arguments_are_the_ones_that_are_sent():

@@ -85,6 +85,8 @@ def _not_checked(tour: Tour, cases: Sequence[Case]) -> list[str]:
     lines += [
         f"--allow {excerpt(pattern)} matches no tool." for pattern in plan.gate.unmatched(tools)
     ]
+    unused = plan.arguments.keys() - {str(tool.get("name")) for tool in tools} if tools else ()
+    lines += [f"Arguments were given for {excerpt(it)}, which is no tool." for it in sorted(unused)]
     calls = [it for _, runner in tour.visits for it in runner.attempts if it.probe is crash_or_hang]
     called = {attempt.tool for attempt in calls if attempt.status != "skipped"}
     uncalled: dict[str, dict[str, None]] = {}
