@@ -79,7 +79,11 @@ def test_flags_override_the_config_but_ignores_add_up(mcpjig, configure):
         ('[check]\ntimeout = "5"', "mcpjig.toml:2: check.timeout must be a number"),
         ("[check]\nrevisions = [2025-11-25]", "Put 2025-11-25 in quotes"),
         ('[check]\nfail-on = "fatal"', "Use one of: error, warning, note"),
-        ('[servers.a]\ncommand = "node x.js"', "mcpjig.toml:2: servers.a.command must be a list"),
+        (
+            '[servers.a]\ncommand = "node x.js"',
+            "2: servers.a.command must be a list, not a string",
+        ),
+        ('[check]\nportable-to = ["curser"]', "2: check.portable-to cannot be 'curser'. Did you"),
         ('[servers.a]\nurl = "http://x"\npython = "a.py"', "exactly one of"),
         ('[servers.a]\npython = "a.py"\nallow_all = true', "Did you mean allow-all?"),
         ('[servers.a]\npython = "a.py"\nenv = {PORT = 80}', "servers.a.env.PORT must be a string"),

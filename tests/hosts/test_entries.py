@@ -184,6 +184,32 @@ def test_what_the_user_gives_replaces_the_entrys_own(write):
     assert entry(path, "web", token_env="COLOUR", headers={"x-a": "1"}).headers == {"x-a": "1"}
 
 
+def test_a_quote_in_an_env_file_does_not_swallow_the_next_line(write):
+    write(".env", 'DIR="C:\\new\\"\nA="1"\nOPEN="x\nB="2" # two\nTEXT="a\nb"\n')
+    path = write(".mcp.json", {"mcpServers": {"a": {"command": "x", "envFile": ".env"}}})
+
+    assert entry(path).env == {"DIR": "C:\\new\\", "A": "1", "OPEN": '"x', "B": "2", "TEXT": "a\nb"}
+
+
+def test_the_project_is_the_same_from_a_folder_within(write, project, monkeypatch):
+    servers = {"a": {"command": "x"}, "off": {"command": "x"}}
+    write(".vscode/mcp.json", {"servers": servers})
+    settings = {"mcpServers": servers, "disabledMcpServers": ["off"]}
+    users = write("../home/.claude.json", {"projects": {str(project): settings}})
+    monkeypatch.chdir(write(".vscode/within/file", "").parent)
+
+    assert entry(Path("../mcp.json")).cwd == entry(users).cwd == project
+    with pytest.raises(UsageError, match="has off disabled"):
+        entry(users, "off")
+
+
+def test_a_token_that_codex_refuses_is_not_dropped_in_silence(write):
+    text = f'[mcp_servers.a]\nurl = "http://127.0.0.1/mcp"\nbearer_token = "{SECRET}"'
+
+    with pytest.raises(UsageError, match=r":3: .* Use bearer_token_env_var\.$"):
+        entry(write(".codex/config.toml", text))
+
+
 def test_ordinary_settings_are_not_taken_for_secrets(write):
     ordinary = ["pull_requests,issues", "us-east-1", "Europe/Paris", "/srv/a b", "http://h:80/v1"]
     odd = [SECRET, "my-secret-value", "xQzLmPwT", "https://h/T0AB/x9z", "postgres://a:b@h/db"]

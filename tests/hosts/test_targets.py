@@ -106,6 +106,20 @@ def test_headers_are_sent_and_a_variable_in_the_url_is_masked(mcpjig, write):
     assert "/mcp/[redacted]" in refused.stderr and SECRET not in refused.stderr
 
 
+def test_a_report_names_a_file_as_it_was_given(mcpjig, write):
+    write("m.yaml", MOCK)
+
+    done = mcpjig("check", "--select", "tools", "--report", "json=-", "m.yaml")
+
+    assert json.loads(done.stdout)["target"] == "m.yaml"
+
+
+def test_serve_says_that_a_hosts_config_is_no_mock(mcpjig, host_file):
+    done = mcpjig("serve", host_file)
+
+    assert done.returncode == 2 and "is a host's config" in done.stderr
+
+
 def test_fastmcp_json_needs_no_name(mcpjig, write):
     write("app/src/s.py", FASTMCP_SERVER)
     deployment = {"cwd": "src", "env": {"SHADE": "dark ${FOO}"}, "args": ["--", "-v"]}

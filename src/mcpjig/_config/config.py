@@ -14,6 +14,7 @@ from mcpjig._protocol import revisions, strict_json
 from mcpjig._protocol.jsonrpc import Object
 from mcpjig._protocol.quoting import suggestion
 from mcpjig._report.model import LEVELS
+from mcpjig._rules.selection import PORTABILITY_TARGETS
 
 FILE_NAME = "mcpjig.toml"
 
@@ -120,7 +121,7 @@ def _read_check(table: Table) -> dict[str, Any]:
         "timeout": table.number("timeout"),
         "select": table.strings("select"),
         "ignore": table.strings("ignore"),
-        "portable-to": table.strings("portable-to"),
+        "portable-to": table.strings("portable-to", PORTABILITY_TARGETS),
         "baseline": table.file("baseline"),
         "fail-on": table.choice("fail-on", LEVELS),
     }

@@ -56,7 +56,7 @@ class Server:
     """A Python server's `sys.argv`."""
     secrets: tuple[str, ...] = field(default=(), repr=False)
     """Values to mask that no name gives away."""
-    entry: HostEntry | None = None
+    entry: HostEntry | None = field(default=None, compare=False)
 
     def overridden(self, **options: Any) -> "Server":
         """With the options that are set. Variables and headers add to those that it has.

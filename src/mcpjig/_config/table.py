@@ -79,4 +79,5 @@ class Table:
     def _check_choices(self, key: str, values: Iterable[str], choices: Collection[str]) -> None:
         for value in values:
             if value not in choices:
-                raise self.error(key, f"cannot be {value!r}. Use one of: {', '.join(choices)}.")
+                hint = f"{suggestion(value, choices)} Use one of: {', '.join(choices)}."
+                raise self.error(key, f"cannot be {value!r}.{hint}")

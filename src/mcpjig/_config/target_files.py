@@ -2,13 +2,14 @@
 
 import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from mcpjig import _files
 from mcpjig._config.hosts.files import HostFile, parse_host_file
 from mcpjig._errors import UsageError
 from mcpjig._transport import python_server
-from mcpjig._transport.targets import Hosted, Stdio, Target
+from mcpjig._transport.targets import Hosted, InMemory, Stdio, Target
 
 _SUFFIXES = (".json", ".jsonc", ".jsonl", ".toml", ".yaml", ".yml", ".code-workspace")
 _MENTIONS_HOSTS = re.compile(r'"(?:mcpServers|servers)"\s*:')
@@ -50,7 +51,8 @@ def served(path: Path, transport: str | None) -> Target:
 
         target = MockServer(path).target
     if transport in (None, "memory"):
-        return target
+        assert isinstance(target, InMemory)
+        return replace(target, file=path)
     command = [sys.executable, "-m", "mcpjig", "serve", str(path.absolute())]
     if transport == "stdio":
         return Stdio(command)

@@ -3,10 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING
 
 from mcpjig._errors import UsageError
 from mcpjig._protocol.quoting import suggestion
-from mcpjig._rules.rule import Rule
+
+if TYPE_CHECKING:  # Config is read for every verb, and needs no rule.
+    from mcpjig._rules.rule import Rule
 
 PORTABILITY_TARGETS = (
     *("anthropic", "openai", "gemini", "anthropic-strict", "openai-strict"),
@@ -23,7 +26,7 @@ class Selection:
     ignore: tuple[str, ...] = ()
     portable_to: tuple[str, ...] = ()
 
-    def verify(self, rules: Iterable[Rule]) -> None:
+    def verify(self, rules: Iterable["Rule"]) -> None:
         """A pattern that matches no rule would silently change what is tested."""
         ids = [rule.id for rule in rules]
         for pattern in (*self.select, *self.ignore):
@@ -36,7 +39,7 @@ class Selection:
                 known = ", ".join(PORTABILITY_TARGETS)
                 raise UsageError(f"Cannot check portability to {target!r}. Use one of: {known}.")
 
-    def runs(self, rule: Rule) -> bool:
+    def runs(self, rule: "Rule") -> bool:
         """Whether the rule runs on any subject."""
         selected = [p for p in self.select if names(p.partition("@")[0], rule.id)]
         ignored = any("@" not in pattern and names(pattern, rule.id) for pattern in self.ignore)
@@ -44,7 +47,7 @@ class Selection:
             return False
         return bool(selected or not self.select) and not ignored
 
-    def reports(self, rule: Rule, subject: str) -> bool:
+    def reports(self, rule: "Rule", subject: str) -> bool:
         def matches(patterns: tuple[str, ...]) -> bool:
             return any(_covers(pattern, rule.id, subject) for pattern in patterns)
 

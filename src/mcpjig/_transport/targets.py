@@ -143,6 +143,8 @@ class InMemory:
     server: Any
     connect: Callable[[Any, Any], Any] | None = None
     """Makes the transport, given a recorder and a receiver."""
+    file: Path | None = field(default=None, compare=False)
+    """The file that the user named it by."""
 
 
 Target = Stdio | Http | Hosted | InMemory
@@ -267,6 +269,8 @@ def describe(target: Target) -> str:
             return describe(target.process)
         case Http():
             text = target.url
+        case InMemory() if target.file or target.connect:
+            text = str(target.file or repr(target.server))
         case InMemory():
             text = f"{type(target.server).__name__}({getattr(target.server, 'name', '')!r})"
     redactor = redaction.Redactor()

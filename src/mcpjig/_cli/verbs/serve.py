@@ -46,7 +46,15 @@ def command(
         sys.exit(_replay(file, port, laid_over, ignore, repeat or "same", timing))
     from mcpjig._mock.server import MockServer, unattended
 
-    mock = MockServer(file)
+    try:
+        mock = MockServer(file)
+    except UsageError:
+        from mcpjig._config.target_files import host_file
+
+        if host_file(file):
+            advice = f"To serve one of its entries, run: mcpjig proxy {file} --server NAME"
+            raise UsageError(f"{file} is a host's config, and no mock. {advice}") from None
+        raise
     if ignore or repeat or timing:
         raise UsageError(f"--ignore, --repeat and --timing are for cassettes, and {file} is none.")
     mock.inject(*laid_over)

@@ -1,5 +1,6 @@
 """What differs between hosts, and which host a file is for."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -48,7 +49,7 @@ def dialect_of(path: Path, root: Steps, entry: dict[str, object]) -> Dialect:
     """Several hosts share the root `mcpServers`, and the file's place tells them apart."""
     if root[-1] != "mcpServers":
         return ROOTS[root]
-    folder = path.absolute().parent.name
+    folder = _folder_of(path).name
     if path.name == "claude_desktop_config.json":
         return CLAUDE_DESKTOP
     if folder == ".cursor":
@@ -57,10 +58,17 @@ def dialect_of(path: Path, root: Steps, entry: dict[str, object]) -> Dialect:
     return GEMINI if is_geminis or _GEMINI_KEYS & entry.keys() else COMMON
 
 
-def project_of(path: Path) -> Path:
+def project_of(path: Path, root: Steps) -> Path:
     """Where the host would be running. For a file of the user's, that is wherever we are."""
-    folder = path.absolute().parent
+    if root[0] == "projects":
+        return Path(str(root[1]))
+    folder = _folder_of(path)
     project = folder.parent if folder.name in _FOLDERS else folder
     in_home = folder.name in _FOLDERS and project == Path("~").expanduser()
     in_profile = "User" in (folder.name, folder.parent.parent.name)  # VS Code's
     return Path.cwd() if path.name in _USERS_FILES or in_home or in_profile else project
+
+
+def _folder_of(path: Path) -> Path:
+    """Without `..`, but a linked file stays where it was found."""
+    return Path(os.path.abspath(path)).parent  # noqa: PTH100

@@ -41,7 +41,7 @@ def read_entry(
         entry = file.entry(name)
         dialect = dialects.dialect_of(file.path, entry.path[:-1], entry.value)
         inputs = values.at(file.root, *entry.path[:-2], "inputs").value
-        project = dialects.project_of(file.path)
+        project = dialects.project_of(file.path, entry.path[:-1])
         reader = _Reader(dialect, project, inputs if isinstance(inputs, list) else [], env)
         settings = reader.remote(entry, headers) if _is_remote(entry) else reader.process(entry)
     reader.variables.check_complete()
@@ -182,6 +182,8 @@ class _Reader:
         return headers
 
     def _token(self, entry: Node) -> str | None:
+        if self._dialect is dialects.CODEX and "bearer_token" in entry:
+            raise entry["bearer_token"].error("is refused by Codex. Use bearer_token_env_var.")
         if variable := values.given(entry, "bearer_token_env_var", str):
             return self.variables.required(variable, entry["bearer_token_env_var"]).strip()
         # fastmcp's client takes a token here.

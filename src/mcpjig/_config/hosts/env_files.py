@@ -8,7 +8,9 @@ from mcpjig import _files
 _ASSIGNMENT = re.compile(
     r"""
     ^[ \t]*+ (?:export[ \t]++)? (?P<name>[\w.-]++) [ \t]*+ = [ \t]*+
-    (?: "(?P<escaped>(?:[^"\\]++|\\.)*+)" | '(?P<literal>[^']*+)' | (?P<bare>[^\n]*+) )
+    (?: (?: "(?P<escaped>(?:[^"\\]++|\\.)*+)" | '(?P<literal>[^']*+)' | "(?P<folder>[^"\n]*+)" )
+        (?= [ \t]*+ (?:\#|$) )
+      | (?P<bare>[^\n]*+) )
     """,
     re.MULTILINE | re.VERBOSE | re.DOTALL,
 )
@@ -25,4 +27,6 @@ def _value(found: re.Match[str]) -> str:
         return _ESCAPE.sub(lambda escape: _ESCAPED[escape[1]], found["escaped"])
     if found["literal"] is not None:
         return found["literal"]
+    if found["folder"] is not None:  # It ends in a backslash, as one of Windows may.
+        return found["folder"]
     return re.split(r"(?:^|[ \t])#", found["bare"], maxsplit=1)[0].rstrip()

@@ -55,12 +55,7 @@ class HostFile:
 
     def _lists(self) -> list[Node]:
         """The first that has a name decides what it means."""
-        here = Path.cwd()
-        local: list[Steps] = [  # ~/.claude.json
-            ("projects", spelling, "mcpServers")
-            for folder in (here, *here.parents)
-            for spelling in (str(folder), folder.as_posix())
-        ]
+        local = [(*project, "mcpServers") for project in _projects_around_us()]
         lists = [values.at(self.root, *root) for root in (*local, *ROOTS)]
         lists = [servers for servers in lists if isinstance(servers.value, dict)]
         # "mcp" is opencode's list, but other hosts keep settings there.
@@ -78,14 +73,22 @@ class HostFile:
 
     def _check_enabled(self, name: str, entry: Node) -> None:
         allowed, excluded = (values.at(self.root, "mcp", key) for key in ("allowed", "excluded"))
+        local = [values.at(self.root, *it, "disabledMcpServers") for it in _projects_around_us()]
         for switch, is_off in (
-            (entry["disabled"], entry["disabled"].value is True),
-            (entry["enabled"], entry["enabled"].value is False),
-            (excluded, isinstance(excluded.value, list) and name in excluded.value),
+            (entry["disabled"], entry["disabled"].value in (True, "true")),
+            (entry["enabled"], entry["enabled"].value in (False, "false")),
+            *((it, isinstance(it.value, list) and name in it.value) for it in (excluded, *local)),
             (allowed, isinstance(allowed.value, list) and name not in allowed.value),
         ):
             if is_off:
                 raise switch.error(f"has {excerpt(name)} disabled, so it was not started.")
+
+
+def _projects_around_us() -> list[Steps]:
+    """Where ~/.claude.json would keep their settings, the nearest first."""
+    here = Path.cwd()
+    folders = (here, *here.parents)
+    return [("projects", spelling) for it in folders for spelling in (str(it), it.as_posix())]
 
 
 def parse_host_file(text: str, path: Path) -> HostFile:
