@@ -25,6 +25,12 @@ def test_python_tells_exceptions_from_refusals(sdk):
 
 
 @pytest.mark.thorough
+@pytest.mark.parametrize("sdk", ["fastmcp4", *OTHERS])
+def test_a_result_that_breaks_its_model_is_found_behind_the_sdks_wrappers(sdk):
+    assert [tool for tool, _ in found(run(sdk, "planted", ["sell"], 30))] == ["sell"]
+
+
+@pytest.mark.thorough
 @pytest.mark.parametrize("sdk", ["fastmcp4", "mcp1", "mcp2"])
 def test_one_call_of_a_parser_is_one_finding(sdk):
     report = run(sdk, "libraries", ["matching", "decoded"], 150)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import PureWindowsPath
 from typing import NamedTuple
 
-_WRAPPERS = ("ToolError", "UnexpectedToolError")
+_IN_AN_SDK = re.compile(r"-packages[/\\](?:fast)?mcp[/\\]")
 _FRAME = re.compile(r'File ?"([^"]+)", ?line ?(\d+)')
 _ANY_ENDING = re.compile(r"([\w.<>]+):?(.*)")
 _FOLDED_ENDINGS = [
@@ -44,6 +44,13 @@ class Raised:
         is_stated = re.search(r"\braise\b", self.code) is not None
         return is_stated and not self.frames[-1].is_standard_library
 
+    @property
+    def is_wrapper(self) -> bool:
+        """Whether it only passes on the exception before it."""
+        is_chained = re.search(r"\braise\b.*\bfrom\b", self.code) is not None
+        is_sdks = _IN_AN_SDK.search(self.frames[-1].file) is not None
+        return self.type.endswith("ToolError") or (is_chained and is_sdks)
+
     def __str__(self) -> str:
         return f"{self.type}{': ' * bool(self.message)}{self.message}, at {self.place}"
 
@@ -52,7 +59,7 @@ def raised_in(stderr: str) -> Raised | None:
     """The last exception that is not an SDK's wrapper, if it can be made out."""
     for section in reversed(re.split(r"Traceback\s+\(most\s+recent\s+call\s+last\)", stderr)[1:]):
         found = _boxed(section) if "╰─" in section else _plain(section)
-        if found is None or not found.type.endswith(_WRAPPERS):
+        if found is None or not found.is_wrapper:
             return found
     return None
 
