@@ -40,6 +40,11 @@ SHAPES = [
         {"text": f"HOME=/\nSTRIPE_SECRET={SECRET}\n"},
         {"text": f"Server=db;Password={SECRET};Port=1"},
         {"text": repr({"password": SECRET})},
+        {"url": f"https://example.com/back#access_token={SECRET}&state=1"},
+        {"body": f"refresh_token={SECRET}"},
+        {"body": f"password={SECRET}&user=bo"},
+        {"headers": [["Accept", "text/html"], ["Authorization", SECRET]]},
+        {"tokens": {"access": SECRET, "kind": "opaque"}},
     ],
     ids=str,
 )
@@ -200,3 +205,13 @@ async def test_what_only_looks_secret_stays(shop, path, monkeypatch):
     assert "[redacted]" not in path.read_text()
     assert content["listings"]["tools"][-1]["inputSchema"] == schema
     assert content["exchanges"][0]["result"]["structuredContent"] == arguments
+
+
+async def test_a_password_that_is_a_word_is_warned_of_where_it_masks_an_argument(
+    shop, path, monkeypatch
+):
+    monkeypatch.setenv("POSTGRES_PASSWORD", "postgres")
+    with Cassette(path, shop, record="all") as cassette:
+        await texts(cassette, ("echo", {"database": "postgres", "password": "postgres"}))
+    (problem,) = cassette.problems
+    assert problem.startswith("The argument database is masked")

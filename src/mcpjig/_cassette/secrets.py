@@ -97,6 +97,17 @@ class Scrubber:
         del scrubbed["name"]
         return {"name": self._name(params["name"]), **scrubbed}
 
+    def masked_for_a_word(self, arguments: object) -> list[str]:
+        """The arguments that are masked only since a secret, such as `postgres`, is their value."""
+        if type(arguments) is not dict:
+            return []
+        return [
+            key
+            for key, it in arguments.items()
+            if type(it) is str and _PLAIN_WORD.fullmatch(it) and self.text(it) == MASK
+            if not telltales.holds_a_secret(arguments, key, "")
+        ]
+
     def result(self, result: Any) -> Any:
         """A secret number becomes 0, so that the result still fits its output schema."""
         return self._value(result, number=0)
@@ -133,6 +144,8 @@ class Scrubber:
             is_secret = secret or (within not in _COUNTERS and self._spells_a_secret(value))
             return number if is_secret else value
         if type(value) is list:
+            if telltales.is_secret_header(value):
+                return [value[0], MASK]
             return [self._value(item, number=number, secret=secret) for item in value]
         if type(value) is not dict:
             return value

@@ -163,6 +163,11 @@ class Tape:
             if not self.recording or not self._is_json(_parts_of(recorded), what):
                 return
             self._latest = scrubbed = self.scrubber.exchange(recorded)
+            for name in self.scrubber.masked_for_a_word(recorded.params.get("arguments")):
+                self.on_problem(
+                    f"The argument {excerpt(name)} is masked, since a secret is the same word, so "
+                    "any value will match it. Record with a secret that is not an ordinary word."
+                )
             if not self._timing:
                 scrubbed.seconds = None
             place = bisect.bisect(self._orders, order)

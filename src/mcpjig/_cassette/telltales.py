@@ -30,6 +30,7 @@ _SETTING = re.compile(r"_(?:url|uri|endpoint|host|file|path|dir|name|id|type|lim
 _ORDINARY_VALUE = re.compile(r"[A-Za-z]{,10}|\d{,7}|[/~].*")
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
 
+_HEADER_NAME = re.compile(r"(?i)(?:x|proxy|set)-[\w-]+|api-key|authorization|cookie")
 _FOLDER = re.compile(r"/|\w:[\\/]")
 _SCHEMA_MAPS = ("properties", "patternProperties", "$defs", "definitions")
 _SCHEMA_WORDS = {"type", "$ref", "anyOf", "oneOf", "allOf", "enum", "description", "title"}
@@ -48,6 +49,8 @@ _TOKEN_SHAPES = re.compile(
     r"|(?:Authorization|authorization)[\"']?: *[\"']?Basic +([\w+/]{8,}+=*)"
     r"|(?:Cookie|cookie): *([\w.-]+=[^\r\n\"'\\]+)"
     r"|(?:SECRET|PASSWORD|TOKEN|(?:API|ACCESS|SECRET|PRIVATE)_?KEY)=([^\s\"'\\$<{]{6,})"
+    r"|\b(?:(?:access|refresh|id)_token|client_secret)=([\w.~%+/-]{8,}+=*)"
+    r"|\b(?:password|api_?key|token)=([^&\s\"'\\]{1,200}+)&"
     r"|; ?(?:Password|Pwd|AccountKey)=([^;\s\"'\\]+)"
     r"|(?:secret|password|api_key|access_token|'token)': '([^'\n]+)'"
     r"|https?://([\w.~%-]{16,}+)@",
@@ -60,11 +63,11 @@ _TOKEN_SHAPES = re.compile(
 
 @lru_cache(maxsize=4096)
 def _names_a_secret(name: str) -> bool:
-    words = _QUALIFIER.sub("", _in_snake_case(name))
+    words = _QUALIFIER.sub("", in_snake_case(name))
     return bool(_SECRET_NAME.search(words)) and not _POSITION_NAME.search(words)
 
 
-def _in_snake_case(name: str) -> str:
+def in_snake_case(name: str) -> str:
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|[-. ]", "_", name[-80:]).lower()
 
 
@@ -76,10 +79,19 @@ def holds_a_secret(holder: Object, key: str, within: str) -> bool:
     if key == "value":  # As in [{"name": "Authorization", "value": ...}].
         label = holder.get("name", holder.get("key"))
         return isinstance(label, str) and _names_a_secret(label)
+    if within.lower() in ("token", "tokens") and key in ("access", "refresh"):
+        return True
     if key.lower() == "pwd" and _FOLDER.match(str(member)):
         return False
     is_count = type(member) in (int, float) and key.lower().endswith(("token", "tokens"))
     return _names_a_secret(key) and not is_count
+
+
+def is_secret_header(pair: list[Any]) -> bool:
+    """As in [["Authorization", ...]]. A mere ["password", "email"] may be two names."""
+    if len(pair) != 2 or not all(type(it) is str for it in pair):
+        return False
+    return bool(_HEADER_NAME.fullmatch(pair[0])) and _names_a_secret(pair[0])
 
 
 def named_secrets(value: Any, *, secret: bool = False, within: str = "") -> Iterator[str]:
@@ -92,8 +104,9 @@ def named_secrets(value: Any, *, secret: bool = False, within: str = "") -> Iter
         elif (inner := embedded_json(value)) is not None:
             yield from named_secrets(inner)
     elif type(value) is list:
-        for item in value:
-            yield from named_secrets(item, secret=secret)
+        is_header = is_secret_header(value)
+        for item in value[1:] if is_header else value:
+            yield from named_secrets(item, secret=secret or is_header)
     elif type(value) is dict:
         for key, member in value.items():
             yield from named_secrets(member, secret=holds_a_secret(value, key, within), within=key)
@@ -103,7 +116,7 @@ def in_variables(variables: Mapping[str, str]) -> Iterator[str]:
     yield from secrets_in(variables)
     for name, value in variables.items():
         yield from _URL_PASSWORD.findall(value)
-        words = _in_snake_case(name)
+        words = in_snake_case(name)
         is_named = _SECRET_VARIABLE.search(words) and not _SETTING.search(words)
         if is_named and not _ORDINARY_VALUE.fullmatch(value):
             yield value

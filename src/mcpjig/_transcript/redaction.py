@@ -30,7 +30,7 @@ _SECRET_MEMBER = re.compile(
     re.IGNORECASE,
 )
 _URL_PASSWORD = re.compile(r'(://[^/\s":@]*:)([^/\s"@]++)(?=@)')
-_QUERY_PARAMETER = re.compile(r"""(?<=[?&])([\w.-]{1,60})=([^&#\s"'\\]*[^&#\s"'\\.:,;)])""")
+_QUERY_PARAMETER = re.compile(r"""(?<=[?&#])([\w.-]{1,60})=([^&#\s"'\\]*[^&#\s"'\\.:,;)])""")
 _HEADER = re.compile(r"([\w-]+): ?(.+)")
 
 
