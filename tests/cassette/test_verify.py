@@ -185,3 +185,57 @@ def test_the_recorded_roots_are_given(path):
     assert json.loads(path.read_text())["client"]["roots"] == [{"uri": "file:///srv"}]
     assert Cassette(path).verify(server, allow="get").passed
     assert asyncio.run(texts(Cassette(path), "get")) == ["file:///srv"]
+
+
+def orders(first, result=lambda number: {"order_id": number}):
+    server = MockServer()
+    server.tool("create_order").reply(data=result(first))
+    for name in ("get_order", "get_user", "ship"):
+        server.tool(name).reply(text="ok")
+    return server
+
+
+@pytest.mark.parametrize("result", [lambda n: {"order_id": n}, lambda n: {"id": n}])
+@pytest.mark.parametrize(
+    ("tool", "key", "sent"),
+    [
+        ("get_order", "id", 2),
+        ("ship", "id", 2),
+        ("get_user", "orderId", 2),
+        ("get_user", "id", 1),
+        ("get_order", "user_id", 1),
+        ("get_order", "count", 1),
+    ],
+)
+def test_a_short_id_goes_only_to_its_own_kind(contract, result, tool, key, sent):
+    now = orders(2, result)
+    report = contract(orders(1, result), now, "create_order", (tool, {key: 1}), compare="shape")
+    assert now.calls[1].arguments == {key: sent}
+    assert report.summary.get("Today's ids") == (f"Sent 2 for 1 to {tool}." if sent == 2 else None)
+
+
+@pytest.mark.parametrize(
+    ("ignored", "other", "old", "new"),
+    [("order_id", "owner_id", 1, 2), ("made", "due", "2026-01-01", "2026-01-02")],
+)
+def test_a_field_that_only_equals_an_ignored_one_still_counts(contract, ignored, other, old, new):
+    def passes(today):
+        then, now = {ignored: old, other: old}, {ignored: new, other: today}
+        return contract(server_that(data=then), server_that(data=now), ignore=ignored).passed
+
+    assert (passes(old), passes(new)) == (True, False)
+
+
+@pytest.mark.parametrize("compare", ["value", "shape"])
+@pytest.mark.parametrize(
+    ("then", "now"),
+    [
+        ({"user": {"a": 1}}, {"user": '{"a": 1}'}),
+        ({"user": "[1]"}, {"user": [1]}),
+        ({"password": "hunter22"}, {"password": None}),
+    ],
+)
+def test_a_change_of_type_that_reads_the_same(contract, then, now, compare):
+    then, now = (server_that(data=it, text="Done.") for it in (then, now))
+    assert contract(then, then, compare=compare).passed
+    assert not contract(then, now, compare=compare).passed

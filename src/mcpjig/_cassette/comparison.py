@@ -1,12 +1,12 @@
 """How today's outcome of a request differs from the recorded one, by value or by shape."""
 
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from mcpjig._cassette import rules
 from mcpjig._cassette.recording import Recorded
+from mcpjig._cassette.renamings import Renamings, substituted
 from mcpjig._cassette.telltales import Patterns, compiled
 from mcpjig._cassette.values import (
     Difference,
@@ -14,7 +14,9 @@ from mcpjig._cassette.values import (
     Steps,
     differences,
     embedded_json,
+    leaves,
     place,
+    replaced,
     with_texts,
 )
 from mcpjig._documents.node import shown
@@ -24,9 +26,6 @@ from mcpjig._protocol.quoting import brief
 from mcpjig._report.rule import Rule
 from mcpjig._transcript.redaction import MASK
 
-_ID_NAME = re.compile(r"(?:^|[_-])(?:id|ID|uuid|handle|cursor|uri|key|token)s?$|[a-z]I[dD]s?$")
-# A shorter text may be part of another by chance.
-_SHORTEST_UNMISTAKABLE = 8
 _BLOCK_LISTS = ("content", "contents", "messages")
 _KINDS = {
     dict: "an object",
@@ -43,24 +42,6 @@ class Change:
     clauses: list[str]
 
 
-@dataclass
-class Renamings:
-    """The ids that the server gave today in place of the recorded ones, for later requests."""
-
-    by_old: dict[str | int, Any] = field(default_factory=dict)
-
-    def applied(self, value: Any, key: str = "") -> Any:
-        if not self.by_old:
-            return value
-        if type(value) is dict:
-            return {name: self.applied(member, name) for name, member in value.items()}
-        if type(value) is list:
-            return [self.applied(item, key) for item in value]
-        if type(value) in (str, int) and value in self.by_old and _ID_NAME.search(key):
-            return self.by_old[value]
-        return _substituted(value, self.by_old) if type(value) is str else value
-
-
 class Yardstick:
     def __init__(self, compare: str, ignored: Ignored, ignore_text: Patterns) -> None:
         if compare not in ("value", "shape"):
@@ -74,17 +55,18 @@ class Yardstick:
         """Also learns which ids are different today."""
         if clause := _outcome_change(recorded, today):
             return [Change(rules.OUTCOME_CHANGED, [clause])]
-        old, new = _content(recorded), _content(today)
-        volatile = self._learn(recorded.tool, old, new)
-        old, new = (self._ignored.without(recorded.tool, it) for it in (old, new))
+        tool, contents = recorded.tool, [_content(recorded), _content(today)]
+        opened = list(map(_opened, contents))
+        volatile = self._learn(tool, *opened)
+        old, new, *as_sent = (self._ignored.without(tool, it) for it in (*opened, *contents))
         if self.by_shape:
             clauses_by_rule: dict[Rule, list[str]] = {}
-            for rule, clause in _shape_changes([old], [new], ()):
+            found = (it for a, b in ((old, new), as_sent) for it in _shape_changes([a], [b], ()))
+            for rule, clause in dict.fromkeys(found):
                 clauses_by_rule.setdefault(rule, []).append(clause)
             return [Change(*it) for it in clauses_by_rule.items()]
-        expected = self.renamings.applied(with_texts(old, lambda it: _substituted(it, volatile)))
-        steady = [with_texts(it, self._steady) for it in (expected, new)]
-        clauses = list(map(str, _without_echoes(list(differences(*steady)))))
+        changed = self._value_changes(tool, old, new, volatile) or _respelt(*as_sent)
+        clauses = list(map(str, _without_echoes(changed)))
         return [Change(rules.VALUE_CHANGED, clauses)] if clauses else []
 
     def _learn(self, tool: str | None, old: Object, new: Object) -> dict[str | int, Any]:
@@ -94,11 +76,22 @@ class Yardstick:
             is_ignored = any(self._ignored.covers(tool, path[: n + 1]) for n in range(len(path)))
             if type(recorded) is type(given) in (str, int) and (is_ignored or self.by_shape):
                 volatile[recorded] = given
-                key = next(step for step in reversed(path) if isinstance(step, str))
-                is_token = type(given) is str and " " not in given and any(map(str.isdigit, given))
-                if _ID_NAME.search(key) or (is_token and len(given) >= _SHORTEST_UNMISTAKABLE):
-                    self.renamings.by_old[recorded] = given
+                self.renamings.learn(tool, path, recorded, given)
         return volatile
+
+    def _value_changes(
+        self, tool: str | None, old: Object, new: Object, volatile: dict[str | int, Any]
+    ) -> list[Difference]:
+        """A value is right as it was recorded, or with today's ids and volatile values in it."""
+        expected = self.renamings.applied(tool, old)
+        for path, leaf in leaves(expected) if volatile else ():
+            # Another field that happens to equal a volatile one does not repeat it.
+            if type(leaf) is str and (path[-1] == "text" or leaf not in volatile):
+                today = substituted(leaf, volatile)
+                expected = expected if today == leaf else replaced(expected, path, today)
+        old, expected, new = (with_texts(it, self._steady) for it in (old, expected, new))
+        changed = {it.path for it in differences(old, new)}
+        return [it for it in differences(expected, new) if it.path in changed]
 
     def _steady(self, text: str) -> str:
         for pattern in self._volatile_texts:
@@ -132,7 +125,7 @@ def _asked(recorded: Recorded) -> str:
 
 
 def _content(recorded: Recorded) -> Object:
-    """What a caller reads, with JSON in a text opened up, so that its fields can be ignored."""
+    """What a caller reads."""
     if recorded.error is not None:
         return {"error": {key: it for key, it in recorded.error.items() if key != "code"}}
     result = recorded.result or {}
@@ -140,7 +133,7 @@ def _content(recorded: Recorded) -> Object:
     for key in content.keys() & set(_BLOCK_LISTS):
         if isinstance(content[key], list):
             content[key] = list(map(_block, content[key]))
-    return {key: it for key, it in _opened(content).items() if it is not None}
+    return {key: it for key, it in content.items() if it is not None}
 
 
 def _block(block: Any) -> Any:
@@ -151,14 +144,18 @@ def _block(block: Any) -> Any:
 
 
 def _opened(value: Any) -> Any:
+    """With the JSON in any text read, so that its fields can be ignored."""
     return with_texts(value, lambda text: text if (it := embedded_json(text)) is None else it)
 
 
-def _substituted(text: str, by_old: dict[str | int, Any]) -> str:
-    for old, new in by_old.items():
-        if type(old) is str and len(old) >= _SHORTEST_UNMISTAKABLE:
-            text = text.replace(old, new)
-    return text
+def _respelt(old: Object, new: Object) -> list[Difference]:
+    """Where an object or array has become the text of one, or the reverse."""
+    containers = (dict, list)
+    return [
+        it
+        for it in differences(old, new)
+        if (type(it.recorded) in containers) != (type(it.given) in containers)
+    ]
 
 
 def _without_echoes(found: list[Difference]) -> list[Difference]:
@@ -171,9 +168,9 @@ def _without_echoes(found: list[Difference]) -> list[Difference]:
 
 def _shape_changes(olds: list[Any], news: list[Any], path: Steps) -> Iterator[tuple[Rule, str]]:
     """All the items of an array are taken together, so its length and order do not count."""
-    if not olds or not news or MASK in olds:
+    if not olds or not news:
         return
-    known = set(map(_kind, olds))
+    known = set(map(_kind, olds)) | ({"a number"} if MASK in olds else set())
     # What was null in the recording does not tell what it is when it is set.
     if known != {"null"} and (strange := [it for it in news if _kind(it) not in known]):
         was = " or ".join(sorted(known))

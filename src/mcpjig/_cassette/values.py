@@ -121,15 +121,20 @@ def _fills_masks(recorded: str, given: str) -> bool:
     return given.startswith(first) and given[position:].endswith(last)
 
 
-def masked_paths(value: Any, path: Steps = ()) -> Iterator[Steps]:
-    if type(value) is str and MASK in value:
-        yield path
-    elif type(value) is dict:
+def leaves(value: Any, path: Steps = ()) -> Iterator[tuple[Steps, Any]]:
+    """In the order of their keys."""
+    if type(value) is dict:
         for key in sorted(value):
-            yield from masked_paths(value[key], (*path, key))
+            yield from leaves(value[key], (*path, key))
     elif type(value) is list:
         for index, item in enumerate(value):
-            yield from masked_paths(item, (*path, index))
+            yield from leaves(item, (*path, index))
+    else:
+        yield path, value
+
+
+def masked_paths(value: Any) -> Iterator[Steps]:
+    return (path for path, leaf in leaves(value) if type(leaf) is str and MASK in leaf)
 
 
 def replaced(value: Any, path: Steps, new: Any) -> Any:

@@ -9,7 +9,7 @@ from mcpjig._cassette.comparison import Yardstick
 from mcpjig._cassette.live import Live
 from mcpjig._cassette.recording import CALL, Recorded, Recording
 from mcpjig._cassette.secrets import Scrubber
-from mcpjig._cassette.values import masked_paths, replaced
+from mcpjig._cassette.values import differences, masked_paths, replaced
 from mcpjig._cassette.verdicts import Verdicts
 from mcpjig._client.gate import Gate
 from mcpjig._client.session import checked_timeout
@@ -18,7 +18,7 @@ from mcpjig._protocol import listings, revisions
 from mcpjig._protocol.content import error_result
 from mcpjig._protocol.jsonrpc import INVALID_REQUEST, Object
 from mcpjig._protocol.lifecycles import server_label
-from mcpjig._protocol.quoting import counted, excerpt, listed
+from mcpjig._protocol.quoting import brief, counted, excerpt, listed
 from mcpjig._protocol.revisions import Revision
 from mcpjig._report.model import Case, Level, Report, Status
 from mcpjig._serve.adapting import adapted
@@ -46,6 +46,7 @@ class Verification:
     fail_on: Level
     _live: Live | None = field(default=None, init=False)
     _tools: list[Object] = field(default_factory=list, init=False)
+    _renamed: dict[str, None] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         self._verdicts = Verdicts(self.fail_on)
@@ -178,8 +179,17 @@ class Verification:
             said = replaced(said, path, self.secrets[name])
         return replace(recorded, **said)
 
+    def _with_todays_ids(self, recorded: Recorded) -> Object:
+        params: Object = self.yardstick.renamings.applied(recorded.tool, recorded.params)
+        then, now = map(self.scrubber.params, (recorded.params, params))
+        for _, old, new in differences(then, now):
+            receiver = excerpt(recorded.tool or recorded.method)
+            self._renamed[f"{brief(new)} for {brief(old)} to {receiver}"] = None
+            self._verdicts.summary["Today's ids"] = f"Sent {listed(self._renamed)}."
+        return params
+
     async def _send(self, live: Live, recorded: Recorded) -> Recorded:
-        params = self.yardstick.renamings.applied(recorded.params)
+        params = self._with_todays_ids(recorded)
         today = Recorded(method=recorded.method, params=params)
         left = [question for step in recorded.during for question in step.get("ask", ())]
 
