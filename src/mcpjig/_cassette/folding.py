@@ -1,13 +1,14 @@
 """Folding all that belongs to a request into one exchange: its rounds, its task, its progress."""
 
 import itertools
+import re
 import time
 from dataclasses import dataclass, field
 from typing import Any
 
 from mcpjig._cassette.recording import Recorded, bare_params, bare_result, described
 from mcpjig._cassette.tape import Tape
-from mcpjig._cassette.values import key_of
+from mcpjig._cassette.values import key_of, leaves
 from mcpjig._client.answers import ARGUMENT_FOR
 from mcpjig._protocol import meta
 from mcpjig._protocol.jsonrpc import (
@@ -23,6 +24,11 @@ from mcpjig._protocol.shape import is_number
 
 Step = tuple[int, Object]
 """With its number among all that the connection brought."""
+
+_GUESSED = (
+    "The server asked while several calls were running, so which of them asked is a guess. "
+    "To be sure, record over Streamable HTTP, or one call at a time."
+)
 
 
 @dataclass(eq=False)
@@ -60,6 +66,7 @@ class Calls:
         self._by_round: dict[str, Call] = {}
         self._unanswered: dict[Any, _Question] = {}
         self._unclaimed: list[_Question] = []
+        self._has_guessed = False
 
     # From the client
 
@@ -101,7 +108,7 @@ class Calls:
     # From the server. Only HTTP tells the `origin`, on whose response a message came.
 
     def take_question(self, request: Object, origin: Call | None) -> None:
-        suspects = [origin] if origin else list(self._running)
+        suspects = [origin] if origin else _likeliest_to_ask(request, list(self._running))
         self._unanswered[request["id"]] = _Question(self._count(), request, suspects)
 
     def take_notification(self, method: object, params: Object, origin: Call | None) -> None:
@@ -173,13 +180,17 @@ class Calls:
         self._tape.on_problem(self._tape.scrubber.text(f"{request} is not recorded: {why}."))
 
     def _claim_questions(self, call: Call) -> list[Step]:
-        """The first call to end after an answer is the likeliest to have asked.
+        """It takes the questions that no other call can have asked, or else its share of them.
 
-        It takes all the questions that no other call can have asked, or else one that it may have.
+        The first call to end is the likeliest to have asked first, and calls tend to take turns.
         """
         possible = [it for it in self._unclaimed if call in it.suspects]
-        certain = [it for it in possible if self._running.keys().isdisjoint(it.suspects)]
-        claimed = certain or possible[:1]
+        claimed = [it for it in possible if self._running.keys().isdisjoint(it.suspects)]
+        if possible and not claimed:
+            claimed = possible[:: 1 + len(self._running.keys() & possible[0].suspects)]
+            if not self._has_guessed:
+                self._has_guessed = True
+                self._tape.on_problem(_GUESSED)
         self._unclaimed = [it for it in self._unclaimed if it not in claimed]
         return [(it.number, {"ask": [it.question]}) for it in claimed]
 
@@ -188,6 +199,21 @@ class Calls:
         for names in (self._by_token, self._by_task, self._by_round):
             for name in [name for name, it in names.items() if it is call]:
                 del names[name]
+
+
+def _likeliest_to_ask(request: Object, calls: list[Call]) -> list[Call]:
+    """Those whose arguments share the most words with the question, as in "Delete a.txt?"."""
+    if len(calls) < 2:
+        return calls
+    asked = _words_in([dig(request, "params", key) for key in ("message", "messages")])
+    shared = {it: len(asked & _words_in(it.params.get("arguments"))) for it in calls}
+    most = max(shared.values())
+    return [it for it in calls if shared[it] == most]
+
+
+def _words_in(value: object) -> set[str]:
+    texts = (str(leaf) for _, leaf in leaves(value) if leaf is not None)
+    return {word for text in texts for word in re.findall(r"\w+", text)}
 
 
 def is_question(request: object) -> bool:
