@@ -140,8 +140,11 @@ def check_writable(path: Path) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode(errors="backslashreplace"))
+
+
+def write_bytes(path: Path, data: bytes) -> None:
     """Replace a file in one step, making its folder if need be."""
-    data = text.encode(errors="backslashreplace")
     try:
         if path.exists() and not path.is_file():
             path.write_bytes(data)  # A device or a pipe, such as /dev/stdout.

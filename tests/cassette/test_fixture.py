@@ -133,3 +133,20 @@ def test_it(jig_cassette, a):
     exchanges = json.loads((run.folder / "shared.json").read_text())["exchanges"]
     pairs = sorted(tuple(it["params"]["arguments"].values()) for it in exchanges)
     assert pairs == [(0, 2), (1, 2), (2, 2)]
+
+
+@pytest.mark.parametrize("failing", "012")
+def test_a_shared_file_stays_whole_if_one_of_its_tests_fails(run, failing):
+    test = """
+@pytest.mark.jig_cassette("shared.json")
+@pytest.mark.parametrize("a", range(3))
+def test_it(jig_cassette, a):
+    with SyncClient(jig_cassette) as client:
+        client.call_tool("add", {"a": a, "b": int(os.environ["B"])})
+    assert str(a) != os.getenv("FAILING")
+"""
+    run(test, "--jig-record=all", B="1")
+    before = (file := run.folder / "shared.json").read_bytes()
+    failed = run(test, "--jig-record=all", B="2", FAILING=failing)
+    assert file.read_bytes() == before
+    assert "kept from before this run until all of its tests pass" in failed.text

@@ -59,7 +59,7 @@ class CassetteInUse:
         with in_words(), contextlib.ExitStack() as held:
             if given and mode != "none":
                 self._turn = held.enter_context(Turn(path, request))
-                mode = self._turn.mode_for(mode)
+                mode = self._turn.begin(mode)
             target = self._target(held) if taping.records(mode, path) else None
             passed_on = {name: options[name] for name in _PASSED_ON if name in options}
             self.cassette = Cassette(path, target, record=mode, **passed_on).__enter__()
@@ -69,12 +69,15 @@ class CassetteInUse:
 
     def __exit__(self, *exc_info: object) -> None:
         """A test that has not passed leaves the cassette as it was."""
-        if not self._passed:
-            self._deck.spoil()
+        deck, turn = self._deck, self._turn
+        if not self._passed or (turn and turn.is_in_vain):
+            deck.spoil()
         with self._held, in_words():
             self.cassette.close()
-            if self._turn and self._deck.taping and self._deck.taping.saved:
-                self._turn.note_recorded()
+            if turn and deck.taping and deck.taping.saved:
+                turn.note_recorded()
+            elif turn and (not self._passed or deck.server_failure):
+                turn.note_failed()
         self.remarks += map(plain, self._last_words())
         if self._passed and self._deck.misses:  # They came during the teardown.
             fail(self.problems())
@@ -126,6 +129,8 @@ class CassetteInUse:
         deck = self._deck
         if deck.taping:
             yield deck.taping.ending
+            if self._turn and self._turn.is_in_vain:
+                yield f"{deck.path} is kept from before this run until all of its tests pass."
             yield from (f"{deck.path.name}: {problem}" for problem in deck.problems[:_SHOWN])
             return
         if reasons := list(staleness.against_sdks(deck.content)):
