@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import signal
 import subprocess
 from pathlib import Path
 
@@ -225,3 +226,15 @@ def test_call_shows_a_miss_line_by_line_and_how_to_write_arguments():
     missed = run("call", "--tool", "add", "--args", '{"a": 9, "b": 3}', SAMPLE)
     assert "The nearest:\n  add(a=2, b=3): a is 9" in missed.stderr
     assert """such as '{"a": 2}'""" in run("call", "--tool", "add", "--args", "a=9", SAMPLE).stderr
+
+
+async def test_a_miss_fails_serve_also_when_it_is_interrupted():
+    command = [*MCPJIG, "serve", "--http", "0", SAMPLE]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            with pytest.raises(RpcError):
+                await texts(server.stderr.readline().split()[-1], ("add", {"a": 9, "b": 9}))
+        finally:
+            server.send_signal(signal.SIGINT)
+        server.communicate()
+    assert server.returncode == 1

@@ -102,6 +102,9 @@ def _replay(
     player.service.faults.add(faults)
     try:
         code = _serve(player.service, port)
+    except KeyboardInterrupt:
+        if not missed:
+            raise
     finally:
         if unplayed := player.index.unplayed:
             names = listed(map(str, unplayed))
