@@ -340,6 +340,7 @@ def test_the_advice_depends_on_whether_every_call_failed(mock, failing, advice):
         ("p95<1000s", "passed"),
         ("p95 < 5ms", "failed"),
         ("median<=5000us", "failed"),
+        ("p100<=5000us", "failed"),
         ("p99.9>9ms", "passed"),
         ("max_ms<5", "failed"),
         ("calls>=4", "passed"),
@@ -395,3 +396,10 @@ def test_bad_options_are_refused_before_any_call(mock, options, message):
     with pytest.raises(UsageError, match=message):
         bench(mock, **{"tool": "add", **options})
     assert not mock.calls
+
+
+def test_a_known_kind_of_key_stays_out_of_the_report(mock):
+    key = "ghp" + "_" + "aB3" * 12
+    mock.inject(Fault("tool_error", message=f"{key} is refused"))
+    (finding,) = failed_calls(bench(mock, tool="add", arguments={"text": key}, calls=1))
+    assert (finding.got, finding.witness) == ("[redacted] is refused", {"text": "[redacted]"})

@@ -184,3 +184,19 @@ def test_tls_with_a_private_authority(tmp_path):
     with serving(sized, tls=context) as server:
         report = bench(Http(server.url, ca_file=tmp_path / "ca.pem"), tool="add", calls=5)
     assert report.passed, report
+
+
+def test_a_reply_that_comes_too_late_is_not_blamed_for_the_next_timeout():
+    lagging = f"""
+import runpy, sys
+answer, held = runpy.run_path({str(FLAWED)!r})["answer"], b""
+for line in sys.stdin.buffer:
+    reply = answer(line)
+    if b"tools/call" in line:
+        reply, held = held, reply
+    if reply:
+        print(reply.decode(), flush=True)
+"""
+    server = Stdio([sys.executable, "-c", lagging])
+    report = bench(server, tool="plain", calls=1, concurrency=1, warmup=0.1, timeout=0.2)
+    assert [it.got for it in report.failures] == ["No reply came in time."]

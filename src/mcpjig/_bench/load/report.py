@@ -83,7 +83,9 @@ def _summary(run: Run) -> Iterator[tuple[str, str]]:
 
 def _load(plan: Plan) -> str:
     pace = f"{plan.rate:,g} a second" if plan.rate else f"{plan.concurrency:,} at a time"
-    length = f"for {plan.duration:g} s" if plan.duration else f"for {plan.calls:,} calls"
+    length = (
+        f"for {plan.duration:g} s" if plan.duration else f"for {counted(plan.calls or 0, 'call')}"
+    )
     parts = [
         f"{pace} {length}",
         plan.ramp and f"ramping up for {plan.ramp:g} s",

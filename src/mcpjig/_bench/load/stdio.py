@@ -31,6 +31,7 @@ class StdioChannel(DirectChannel):
         self._lines = [self._template(index) + b"\n" for index in range(len(entries))]
         self._waiting: dict[int, tuple[int, float]] = {}
         self._broken: dict[int, _Broken] = {}
+        self._given_up: set[int] = set()
         link.take = self._take
 
     def send(self, entry: int, began: float) -> None:
@@ -48,6 +49,7 @@ class StdioChannel(DirectChannel):
             failure = Failure(TIMEOUT, self.link.connection.describe(LATE.detail))
             for request_id in late:
                 self._cancel(request_id)
+                self._given_up.add(request_id)
                 self.on_end(self, *self._waiting.pop(request_id), failure)
 
     def _take(self, raw: bytes) -> bool:
@@ -64,7 +66,11 @@ class StdioChannel(DirectChannel):
             flaw = flaw or id_flaw(message, request_id)
         if waiting := self._waiting.pop(request_id, None):
             self._judge(waiting[0], waiting[1], message, raw, flaw)
-        return waiting is not None
+        elif request_id in self._given_up:
+            self._given_up.remove(request_id)  # The connection would take its id for a wrong one.
+        else:
+            return False
+        return True
 
     def _note_broken(self, raw: bytes, flaw: str) -> None:
         """It may be a debug print of the reply, so the real one gets a moment to follow."""

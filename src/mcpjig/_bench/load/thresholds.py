@@ -15,6 +15,7 @@ _PERCENTILE = re.compile(r"p(\d\d?(?:\.\d+)?)", re.ASCII)
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _MILLISECONDS = {"us": 1e-3, "µs": 1e-3, "ms": 1.0, "s": 1e3}
 _TIMES = ("min", "mean", "median", "p50", "p95", "p99", "max", "connect", "cold_start")
+_ALIASES = {"median": "p50", "p100": "max"}
 _COUNTS = ("errors", "timeouts")
 _OTHERS = (
     "calls",
@@ -63,10 +64,10 @@ def parse(text: object) -> Threshold:
     name, comparison, number, unit = form.groups()
     if name.endswith("_ms"):
         name, unit = name.removesuffix("_ms"), unit or "ms"
-    if name in _TIMES or _PERCENTILE.fullmatch(name):
+    if name in (*_TIMES, *_ALIASES) or _PERCENTILE.fullmatch(name):
         if unit not in _MILLISECONDS:
             raise UsageError(f"The threshold {brief(text)} needs a unit: us, ms or s.")
-        name = "p50" if name == "median" else name
+        name = _ALIASES.get(name, name)
         return Threshold(form[0], name, comparison, float(number) * _MILLISECONDS[unit], "ms")
     if name not in _COUNTS + _OTHERS:
         known = (*_TIMES, *_COUNTS, *_OTHERS)
