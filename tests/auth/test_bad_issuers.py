@@ -241,3 +241,16 @@ def test_any_quoted_value_comes_back(text):
     quoted = text.replace("\\", "\\\\").replace('"', '\\"')
     header = f'Bearer error_description="{quoted}", error="e"'
     assert challenge_in({"WWW-Authenticate": header}) == Challenge(True, "e", text)
+
+
+async def test_the_next_issuer_is_tried_if_the_first_has_no_metadata(scripted):
+    scripted.resource = {"authorization_servers": [f"{scripted.origin}/gone", scripted.origin]}
+    async with scripted.connect():
+        assert len(scripted.requests("/token")) == 1
+
+
+async def test_the_advice_to_sign_in_names_the_client_and_the_issuer(scripted):
+    options = {"client_id": "mine", "issuer": scripted.origin, "client_secret": "hunter22"}
+    message = await failure_of(scripted.connect(flow="stored", profile="ci", **options))
+    flags = f"--client-id mine --client-secret-env VARIABLE --issuer {scripted.origin}"
+    assert f"mcpjig login --profile ci {flags} {scripted.origin}/mcp" in message

@@ -13,6 +13,7 @@ from mcpjig._auth.web import SignInError, Web
 from mcpjig._protocol.jsonrpc import Object
 from mcpjig._protocol.quoting import brief, excerpt, listed
 
+MOST_ISSUERS = 3
 NO_METADATA = (
     "The server publishes no OAuth metadata. If it takes an API key, give that as a token "
     "(--token-env); if you know its authorization server, name it (--issuer)."
@@ -78,7 +79,13 @@ async def discover(web: Web, server: str, challenge: Challenge, issuer: str | No
     if not chosen:
         names = listed(map(excerpt, offered)) or "no authorization server"
         raise SignInError(f"The server's metadata names {names}{f', not {issuer}' * bool(issuer)}.")
-    return await _authority(web, chosen[0], resource, strings_at(sought.found, "scopes_supported"))
+    scopes, failures = strings_at(sought.found, "scopes_supported"), []
+    for candidate in chosen[:MOST_ISSUERS]:
+        try:
+            return await _authority(web, candidate, resource, scopes)
+        except SignInError as error:
+            failures.append(error)
+    raise failures[0]
 
 
 async def _authority(

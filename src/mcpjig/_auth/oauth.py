@@ -1,14 +1,16 @@
 """How a user asks for a sign-in."""
 
 import re
+import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 from urllib.parse import urlsplit
 
 from mcpjig._auth import addresses
-from mcpjig._auth.store import Memory, check_profile
+from mcpjig._auth.store import Memory, check_profile, usual_profile
 from mcpjig._errors import UsageError
+from mcpjig._protocol.quoting import excerpt
 
 Flow = Literal["headless", "browser", "client-credentials", "stored"]
 
@@ -99,3 +101,19 @@ def checked_scopes(scopes: object) -> tuple[str, ...]:
         if all(map(_SCOPE.fullmatch, words)):
             return tuple(dict.fromkeys(words))
     raise UsageError(f"Scopes are ASCII words, such as ['notes:read'], not {scopes!r}.")
+
+
+def login_command(server: str, auth: OAuth | None = None, scopes: Sequence[str] = ()) -> str:
+    """One that stores a sign-in which `auth` will use."""
+    auth = auth or OAuth()
+    options = {
+        "--profile": auth.profile != usual_profile() and auth.profile,
+        "--scope": " ".join(scopes),
+        "--client-id": auth.client_id,
+        "--client-secret-env": auth.client_secret and "VARIABLE",
+        "--client-metadata-url": auth.client_metadata_url,
+        "--issuer": auth.issuer,
+        "--redirect-uri": auth.redirect_uri,
+    }
+    words = [word for flag, value in options.items() if value for word in (flag, value)]
+    return excerpt(shlex.join(["mcpjig", "login", *words, server]), 1000)

@@ -10,8 +10,8 @@ from mcpjig._auth import addresses
 from mcpjig._auth.challenge import Challenge
 from mcpjig._auth.discovery import Authority, discover
 from mcpjig._auth.grant import Grant
-from mcpjig._auth.oauth import OAuth
-from mcpjig._auth.store import Memory, Profile, holding, login_command, usual_profile
+from mcpjig._auth.oauth import OAuth, login_command
+from mcpjig._auth.store import Memory, Profile, holding, usual_profile
 from mcpjig._auth.web import Fetch, NeedsPerson, SignInError, Web
 from mcpjig._errors import Error
 from mcpjig._protocol.quoting import excerpt
@@ -218,7 +218,7 @@ class Signer:
         return holding(lambda: lock.acquire(blocking=False), lock.release, TURN_PATIENCE, late)
 
     def _how_to_sign_in(self, scopes: tuple[str, ...] = ()) -> str:
-        return f"Sign in with: {login_command(self.server, self._auth.profile, scopes)}"
+        return f"Sign in with: {login_command(self.server, self._auth, scopes)}"
 
 
 async def _to_the_end(work: asyncio.Future[bool]) -> bool:

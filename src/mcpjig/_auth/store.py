@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import os
 import re
-import shlex
 import sys
 import threading
 import time
@@ -13,7 +12,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mcpjig._errors import TransportError, UsageError
-from mcpjig._protocol.quoting import excerpt
 
 if TYPE_CHECKING:
     from mcpjig._auth.grant import Grant
@@ -29,13 +27,6 @@ def check_profile(name: object) -> None:
     """Capitals are refused, since some file systems would make two profiles one."""
     if not (isinstance(name, str) and _PROFILE.fullmatch(name)):
         raise UsageError(f"A profile's name has only a-z, 0-9, '.', '_' and '-', unlike {name!r}.")
-
-
-def login_command(server: str, profile: str | None = None, scopes: tuple[str, ...] = ()) -> str:
-    words = ["mcpjig", "login"]
-    words += ["--profile", profile] if profile and profile != usual_profile() else []
-    words += ["--scope", " ".join(scopes)] if scopes else []
-    return excerpt(shlex.join([*words, server]), 1000)
 
 
 def usual_profile() -> str:

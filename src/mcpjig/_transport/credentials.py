@@ -80,7 +80,7 @@ class Credentials:
 
 def advice_on(reply: Reply, url: str) -> str:
     """Sentences to append that say how to get past an HTTP 401 or 403. Otherwise empty."""
-    from mcpjig._auth.store import login_command
+    from mcpjig._auth.oauth import login_command
 
     if reply.status not in (401, 403):
         return ""
