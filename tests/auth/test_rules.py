@@ -11,6 +11,8 @@ import pytest
 from reference import Server
 
 import mcpjig
+from mcpjig._auth.signer import Signer
+from mcpjig._auth.web import SignInError
 from mcpjig._transport.credentials import Fetcher
 
 
@@ -70,3 +72,16 @@ def test_another_host_is_left_alone_without_a_sign_in(monkeypatch):
         report = mcpjig.check(target, select="auth/unusable-issuer")
     assert len(fetched) == 1
     assert "contacted only after a sign-in" in report.cases[0].reason
+
+
+def test_the_auth_rules_alone_sign_in_where_only_calls_need_it(monkeypatch):
+    async def refuse(self, refused, challenge, *, again):
+        asked.append(challenge)
+        raise SignInError("No")
+
+    asked = []
+    monkeypatch.setattr(Signer, "replace", refuse)
+    with harness.served("auth_cases.PublicLists", "http") as target:
+        report = mcpjig.check(mcpjig.Http(target.url, auth=mcpjig.OAuth()), select="auth")
+    assert asked
+    assert "passed" in {it.status for it in report.cases if it.rule == "auth/refusal-not-401"}

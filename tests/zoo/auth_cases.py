@@ -138,7 +138,8 @@ class TakesAnyAudience(Guarded):
     takes = (SOUND, "is-wrong-audience")
 
 
-@legal("auth/audience-ignored", *METADATA_RULES)
+@legal("auth/audience-ignored", "auth/token-checked-once", *METADATA_RULES)
+@legal("auth/token-checked-once", revision="2026-07-28")
 class PublicLists(Guarded):
     def admits(self):
         return b'"tools/call"' not in self.body or super().admits()
@@ -165,6 +166,35 @@ class TokenIsOptional(Guarded):
 class TrustsSessions(Guarded):
     def admits(self):
         return self.headers.get("Mcp-Session-Id") in self.sessions or super().admits()
+
+
+@defect("auth/token-checked-once", "error", says="tools/call without a token")
+class TrustsSessionsToCall(TrustsSessions):
+    def admits(self):
+        return super().admits() if b'"tools/call"' in self.body else Guarded.admits(self)
+
+
+@defect("auth/token-checked-once", "error", says="with a made-up token")
+class TakesAnyTokenInASession(TrustsSessions):
+    def admits(self):
+        return bool(self.token) and super().admits()
+
+
+@legal("auth/token-checked-once")
+class PublicOpening(Guarded):
+    def admits(self):
+        return b"initialize" in self.body or super().admits()
+
+
+@defect("auth/token-checked-once", "error")
+class PublicOpeningAndOneCheck(PublicOpening):
+    trusted = set()
+
+    def admits(self):
+        session = self.headers.get("Mcp-Session-Id")
+        if session and Guarded.admits(self):
+            self.trusted.add(session)
+        return session in self.trusted or super().admits()
 
 
 @defect("auth/token-checked-once", "error", revision="2026-07-28")

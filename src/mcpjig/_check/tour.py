@@ -1,5 +1,6 @@
 """Connecting in each revision that is wanted, one after the other, and probing there."""
 
+import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -7,6 +8,7 @@ from mcpjig._check.authorization.evidence import Evidence
 from mcpjig._check.catalogue import AUTH_RULES, PROBES
 from mcpjig._check.openings import Opening, Openings
 from mcpjig._check.plan import Plan
+from mcpjig._check.prober import BOGUS
 from mcpjig._check.probes.requests import unknown_method
 from mcpjig._check.runner import Runner
 from mcpjig._check.visit import ANSWERS, Harms, Visit, turned_away
@@ -18,6 +20,7 @@ from mcpjig._protocol import revisions
 from mcpjig._protocol.revisions import HANDSHAKE, Span
 from mcpjig._rules.rule import ANY_HTTP
 from mcpjig._transcript.events import HttpRequest, HttpResponse
+from mcpjig._transport.targets import Http
 
 
 @dataclass
@@ -46,6 +49,8 @@ async def make_tour(plan: Plan) -> Tour:
             if visit.revision in plan.required or plan.every_revision or not plan.required:
                 tour.visits.append((visit, runner))
                 await runner.run(PROBES)
+                if not runner.gone and any(map(plan.selection.runs, AUTH_RULES)):
+                    await _prompt_a_sign_in(visit)
         finally:
             await visit.close()
         if runner.gone:
@@ -55,6 +60,15 @@ async def make_tour(plan: Plan) -> Tour:
     if any(map(plan.selection.runs, AUTH_RULES)):
         await _look_at_authorization(tour)
     return tour
+
+
+async def _prompt_a_sign_in(visit: Visit) -> None:
+    """A server may ask for one only at a call, which the selected rules need not have made."""
+    target = visit.session.target
+    can_sign_in = isinstance(target, Http) and target.auth and target.auth.flow != "stored"
+    if can_sign_in and visit.declares("tools") and not _involves_a_token(visit):
+        with contextlib.suppress(Error):
+            await visit.session.ask("tools/call", {"name": BOGUS, "arguments": {}})
 
 
 async def _look_at_authorization(tour: Tour) -> None:

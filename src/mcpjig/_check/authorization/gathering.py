@@ -6,20 +6,18 @@ from dataclasses import replace
 
 from mcpjig._auth import addresses, discovery
 from mcpjig._auth.metadata import Search, strings_at
-from mcpjig._auth.store import login_command
+from mcpjig._auth.oauth import login_command
 from mcpjig._auth.web import Page, SignInError, Web
 from mcpjig._check.authorization import wrong_tokens
 from mcpjig._check.authorization.evidence import MADE_UP, Evidence, Sought
 from mcpjig._check.authorization.knocks import Knock, Knocker
 from mcpjig._check.plan import Plan
 from mcpjig._check.visit import Visit
-from mcpjig._client.refusals import refusal_in
+from mcpjig._client.refusals import REFUSED, refusal_in
 from mcpjig._client.session import Session
 from mcpjig._protocol.revisions import R2025_03_26, Span
 from mcpjig._transport.credentials import Credentials, Fetcher
 from mcpjig._transport.targets import Http, secrets_of
-
-MOST_ISSUERS = 3
 
 
 class Gatherer:
@@ -57,7 +55,7 @@ class Gatherer:
             url=url,
             revision=knocker.wanted[-1],
             revision_is_known=bool(earlier or self._plan.required),
-            login_command=login_command(url, target.auth.profile if target.auth else None),
+            login_command=login_command(url, target.auth),
             our_scheme=(ours or "").strip().partition(" ")[0].lower(),
             stranger=stranger,
             refused=next(iter(seen), None) if stranger.was_served else stranger,
@@ -73,8 +71,9 @@ class Gatherer:
         knocker = replace(knocker, target=replace(target, _secrets=secrets))
         knocks = await asyncio.gather(*(knocker.knock(f"Bearer {it}") for it in tokens.values()))
         evidence.wrong = dict(zip(tokens, knocks, strict=True))
-        if ours and stranger.was_refused_at_once:
-            evidence.insider = await knocker.slip_in(ours)
+        if ours and stranger.reply.status in REFUSED:
+            made_up = [] if evidence.wrong[MADE_UP].was_served else [f"Bearer {tokens[MADE_UP]}"]
+            evidence.insider = await knocker.slip_in(ours, [None, *made_up], stranger.method)
         return evidence
 
 
@@ -89,7 +88,7 @@ async def _read_metadata(web: Web, evidence: Evidence) -> None:
         own = [addresses.origin(url) + addresses.SERVER_METADATA]
         evidence.at_origin = await _sought(discovery.search(web, own, "issuer", "token_endpoint"))
     issuers = strings_at(evidence.metadata, "authorization_servers")
-    for issuer in filter(addresses.is_url, issuers[:MOST_ISSUERS]):
+    for issuer in filter(addresses.is_url, issuers[: discovery.MOST_ISSUERS]):
         evidence.issuers[issuer] = await _sought(discovery.server_metadata(web, issuer))
 
 

@@ -16,6 +16,7 @@ from mcpjig._check.authorization.evidence import (
     decisive,
 )
 from mcpjig._check.probe import Inconclusive, Skip, wrong
+from mcpjig._client.refusals import REFUSED
 from mcpjig._protocol.quoting import excerpt
 from mcpjig._protocol.revisions import R2025_06_18, R2025_11_25, since
 from mcpjig._report.model import Level
@@ -118,18 +119,19 @@ def audience_ignored(seen: Evidence) -> Seen:
     fix="Check the token on every HTTP request. A session id or a connection is no credential.",
 )
 def token_checked_once(seen: Evidence) -> Seen:
-    """After one request with a token, the next is served without one.
+    """After one request with a token, the next is served without one, or with a made-up one.
 
     Whoever learns a session id is then let in, and a token that expires goes on working. This is
     a warning on a server that does not claim OAuth.
     """
-    if not seen.stranger.was_refused_at_once:
-        raise Skip("A stranger may open a connection.")
+    if seen.stranger.reply.status not in REFUSED:
+        raise Skip("It does not turn a stranger away with HTTP 401 or 403.")
     if seen.sign_in_advice:
         raise Inconclusive(seen.sign_in_advice)
     if seen.insider is None:
         raise Skip("It does not take a second connection.")
-    message = "The server serves a request without a token, after one that had it."
+    how = "with a made-up token" if seen.insider.had_a_token else "without a token"
+    message = f"The server serves {seen.insider.method} {how}, after a request with a valid one."
     yield from _if_served(decisive(seen.insider), message, None if seen.claims_oauth else "warning")
 
 
