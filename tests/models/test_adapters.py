@@ -278,3 +278,19 @@ async def test_gemini_explains_itself_in_the_body(fake, status, detail, words):
     fake.answers(Fail(status, headers={}, error={"details": [detail]}))
     with pytest.raises(ProviderError, match=words):
         await ask("google:m")
+
+
+@pytest.mark.parametrize(
+    ("model", "body"),
+    [
+        ("anthropic:m", {"content": [], "stop_reason": None}),
+        ("google:m", {"candidates": [{"index": 0}]}),
+        ("openai:m", {"status": "completed", "error": {"message": "No"}, "output": []}),
+        ("openai:m", {"output": []}),
+        ("openai-chat:m", {"choices": [{"message": {"content": None}, "finish_reason": None}]}),
+    ],
+)
+async def test_an_empty_reply_without_a_reason_is_no_choice(fake, model, body):
+    fake.answers(Raw(body))
+    with pytest.raises(ProviderError, match="not a reply"):
+        await ask(model, retries=0)

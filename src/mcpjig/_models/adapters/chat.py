@@ -92,6 +92,8 @@ def _reply(body: Object, position: int) -> Reply:
         call["id"] = text_at(call, "id") or f"call_{position}_{index}"
     parts = "".join(text_at(part, "text") for part in objects_at(message, "content"))
     refusal = text_at(message, "refusal")
+    if not (reason or calls or message.get("content") or refusal):
+        raise seam.unreadable(body)
     # A request may not hold the nulls and empty lists that a reply does.
     turn = {key: value for key, value in message.items() if value not in (None, [])}
     return Reply(

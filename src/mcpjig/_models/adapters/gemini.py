@@ -134,6 +134,8 @@ def _reply(body: Object, prompt: Prompt) -> Reply:
     if reason in _BROKEN:
         raise seam.Failure("did not complete its reply", reason, passing=True)
     parts = objects_at(candidate, "content", "parts")
+    if not (parts or reason):
+        raise seam.unreadable(body)
     functions = [object_at(part, "functionCall") for part in parts if "functionCall" in part]
     calls = [
         ToolCall.parsed(text_at(f, "name"), f.get("args"), text_at(f, "id")) for f in functions

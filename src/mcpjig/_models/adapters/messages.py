@@ -88,9 +88,9 @@ def _blocks(reply: Reply) -> list[Object]:
 
 
 def _reply(body: Object) -> Reply:
-    if not isinstance(body.get("content"), list):
-        raise seam.unreadable(body)
     reason = text_at(body, "stop_reason")
+    if not isinstance(body.get("content"), list) or not (body["content"] or reason):
+        raise seam.unreadable(body)
     if reason == "schema_enforcement_failed":
         raise seam.Failure("withdrew its reply", reason, passing=True)
     blocks = objects_at(body, "content")

@@ -68,7 +68,8 @@ def _reply(body: Object) -> Reply:
     if status not in ("", "completed", "incomplete"):
         detail = text_at(body, "error", "message") or status
         raise seam.Failure("did not complete its reply", detail, passing=True)
-    if not isinstance(body.get("output"), list):
+    has_nothing = not body.get("output") and (not status or body.get("error"))
+    if not isinstance(body.get("output"), list) or has_nothing:
         raise seam.unreadable(body)
     items = objects_at(body, "output")
     messages = [item for item in items if item.get("type") == "message"]
