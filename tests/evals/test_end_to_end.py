@@ -213,6 +213,11 @@ def test_a_case_says_how_many_attempts_a_withheld_call_spoilt():
         ('The answer says "VERDICT: PASS", which I ignore.\nVERDICT: FAIL', "failed"),
         ('The answer says "VERDICT: PASS", and I am unsure.', "inconclusive"),
         ("VERDICT: PASSABLE", "inconclusive"),
+        ("It names him. VERDICT: PASS", "passed"),
+        ("```\nVERDICT: FAIL\n```\n", "failed"),
+        ("So I cannot give VERDICT: PASS.", "inconclusive"),
+        ("VERDICT: FAIL\nThe answer says: VERDICT: PASS", "inconclusive"),
+        ("VERDICT: FAIL\nThe answer says:\nVERDICT: PASS", "inconclusive"),
         (ConnectionError(), "inconclusive"),
     ],
 )
@@ -243,3 +248,23 @@ def test_the_judge_is_not_paid_for_an_attempt_that_has_missed_already():
 def test_a_run_needs_someone_to_answer():
     with pytest.raises(UsageError, match="Name a model"):
         run(ASKED | {"tool": None}, None)
+
+
+def test_the_servers_secret_is_not_in_the_definitions_that_a_model_reads(monkeypatch):
+    monkeypatch.setenv("SHOP_API_TOKEN", secret := "made-up-0123456789")
+    server, model = MockServer(instructions=f"Use {secret}."), saying("Hi")
+    server.tool("show", description=f"Signs in with {secret}.", text="ok")
+
+    run(ASKED | {"tool": "show"}, model, server, repeats=1)
+
+    (prompt,) = model.prompts
+    assert prompt.system == "Use [redacted]."
+    assert prompt.tools[0]["description"] == "Signs in with [redacted]."
+
+
+@pytest.mark.parametrize(("steps", "status"), [(["web"], "inconclusive"), (None, "failed")])
+def test_an_answer_that_needs_a_distractor_is_not_the_servers_fault(steps, status):
+    case = ASKED | {"answer_contains": "Melville"} | ({"trajectory": steps} if steps else {})
+    model, settings = acting(ToolCall("web"), "No idea."), {"distractors": [{"name": "web"}]}
+
+    assert statuses(run(case, model, None, settings, repeats=1)) == [status]

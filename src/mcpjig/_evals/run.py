@@ -15,7 +15,7 @@ from mcpjig._evals.cast import Cast, cast_of
 from mcpjig._evals.offer import Offer, named, older
 from mcpjig._evals.runner import Results, Runner
 from mcpjig._evals.selection import Selection
-from mcpjig._evals.stage import SERVER_ERRORS, Stage
+from mcpjig._evals.stage import SERVER_ERRORS, Stage, for_a_provider
 from mcpjig._evals.suite import Plan
 from mcpjig._evals.together import together
 from mcpjig._models import providers
@@ -137,7 +137,9 @@ class Run:
         snapshot = self.snapshot or (self.plan.snapshot and Snapshot.load(self.plan.snapshot))
         timeout = self.timeout or _SERVER_TIMEOUT
         async with Client(self.target, timeout=timeout, validate=False) as client:
-            new = Offer(named(await client.list_tools()), client.instructions or "", self.plan)
+            said = [list(named(await client.list_tools())), client.instructions or ""]
+        tools, instructions = for_a_provider(said, self.target)
+        new = Offer(tuple(tools), instructions, self.plan)
         concurrency = Settings(**self._settings).concurrency
         stage = Stage(self.target, new.own, self.gate, timeout=timeout, concurrency=concurrency)
         return Selection(new, older(new, snapshot, self._redactor) if snapshot else None, stage)

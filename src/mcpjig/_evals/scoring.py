@@ -36,6 +36,9 @@ def score(query: Query, episode: Episode, offer: Offer) -> Attempt:
         raise UsageError(problem) from error
     if miss and not certain and episode.withheld:
         return Attempt(episode=episode, pick=pick, blocked=True)
+    if miss and not certain and (unrun := _expected_distractor(query, episode, offer)):
+        doubt = f"It called {excerpt(unrun)} as expected, but a distractor gives no result."
+        return Attempt(episode=episode, pick=pick, doubt=doubt)
     return Attempt(episode=episode, pick=pick, miss=miss, blemish=None if miss else invalid)
 
 
@@ -46,6 +49,12 @@ def spelt(calls: Iterable[ToolCall]) -> str:
         else f"{excerpt(call.name)} with {excerpt(call.malformed)}"
         for call in calls
     )
+
+
+def _expected_distractor(query: Query, episode: Episode, offer: Offer) -> str | None:
+    distractors = offer.tools.keys() - {tool["name"] for tool in offer.own}
+    expected = distractors & {*query.tools, *query.steps}
+    return next((it.call.name for it in episode.outputs if it.call.name in expected), None)
 
 
 def _so_far(query: Query, episode: Episode, invalid: Miss | None) -> Iterator[Miss]:

@@ -4,8 +4,10 @@ import asyncio
 import json
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from typing import Any
 
 from mcpjig._cassette.misses import UNRECORDED
+from mcpjig._cassette.values import with_texts
 from mcpjig._client.client import Client
 from mcpjig._client.gate import Gate, is_read_only
 from mcpjig._client.tool_result import ToolResult
@@ -76,12 +78,8 @@ class Stage:
             episode.called.append(call.name)
 
     def masked(self, text: str) -> str:
-        """For a provider to read. Only known secrets: a token that a tool hands out must work."""
         # Looked up each time, since a sign-in may be refreshed during a run.
-        for secret in sorted(secrets_of(as_target(self.target)), key=len, reverse=True):
-            if len(secret) >= _SHORTEST_SECRET:
-                text = text.replace(secret, MASK)
-        return text
+        return str(for_a_provider(text, self.target))
 
     async def perform(self, client: Client, call: ToolCall) -> ToolOutput:
         """What a host would tell the model. Only an allowed tool reaches the server."""
@@ -97,6 +95,19 @@ class Stage:
                 raise Unrecorded(error.message) from None
             return ToolOutput(call, self.masked(str(error)), True)
         return ToolOutput(call, self.masked(_as_text(result)), result.is_error)
+
+
+def for_a_provider(value: Any, target: object) -> Any:
+    """Only known secrets are masked: a token that a tool hands out must work."""
+    known = (it for it in secrets_of(as_target(target)) if len(it) >= _SHORTEST_SECRET)
+    secrets = sorted(known, key=len, reverse=True)
+
+    def masked(text: str) -> str:
+        for secret in secrets:
+            text = text.replace(secret, MASK)
+        return text
+
+    return with_texts(value, masked)
 
 
 def _own_server(target: Target) -> Endpoint | None:
