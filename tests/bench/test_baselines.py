@@ -125,3 +125,13 @@ def test_the_example_shows_that_the_index_wins(project):
     run = project.run(example, plugins=["pytest_asyncio.plugin"], python=sys.executable)
     assert run.code == 0, run
     assert "b is faster" in run.text
+
+
+def test_a_run_in_which_every_call_failed_is_no_baseline(project):
+    project.tests("""
+        def test_it(jig_benchmark):
+            jig_benchmark.sync.concurrent(lambda: 1 / 0, concurrency=2, total=20, name="broken")
+            jig_benchmark.sync.concurrent(int, concurrency=2, total=20, name="sound")
+    """)
+    project.run(BASELINE, UPDATE)
+    assert list(saved(project)) == ["test_it.py::test_it sound"]

@@ -71,7 +71,10 @@ def open_document(source: Source) -> Document:
 def _read(path: Path) -> Document:
     root, is_json = parse_document(_files.read_text(path), path, "The mock")
     if root.value is None:
-        raise UsageError(f'{path}:1: the file is empty. A mock file starts with "tools:".')
+        raise UsageError(
+            f'{path}:1: the file is empty. A mock file starts with "tools:". '
+            "If it was to be a cassette, record it again."
+        )
     return _classified(root, written=not is_json)
 
 

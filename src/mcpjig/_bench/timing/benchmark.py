@@ -129,7 +129,8 @@ class Benchmark:
         async def measure() -> tuple[ConcurrentTimings, Profile | None]:
             result, profile = await crowd.run_together(timed, **options)
             result = replace(result, loop_lag=None) if on_threads else result
-            return result, None if options["memory"] else profile
+            all_failed = sum(result.errors.values()) == result.calls
+            return result, None if options["memory"] or all_failed else profile
 
         return await self._judged(name, measure)
 
