@@ -190,17 +190,21 @@ def test_the_recorded_roots_are_given(path):
 def orders(first, result=lambda number: {"order_id": number}):
     server = MockServer()
     server.tool("create_order").reply(data=result(first))
-    for name in ("get_order", "get_user", "ship"):
+    for name in ("get_order", "get_user", "list_users", "ship", "get_status"):
         server.tool(name).reply(text="ok")
     return server
 
 
-@pytest.mark.parametrize("result", [lambda n: {"order_id": n}, lambda n: {"id": n}])
+@pytest.mark.parametrize(
+    "result", [lambda n: {"order_id": n}, lambda n: {"id": n}, lambda n: {"hits": [{"id": n}]}]
+)
 @pytest.mark.parametrize(
     ("tool", "key", "sent"),
     [
         ("get_order", "id", 2),
         ("ship", "id", 2),
+        ("get_status", "id", 2),
+        ("ship", "order_id", 2),
         ("get_user", "orderId", 2),
         ("get_user", "id", 1),
         ("get_order", "user_id", 1),
@@ -212,6 +216,15 @@ def test_a_short_id_goes_only_to_its_own_kind(contract, result, tool, key, sent)
     report = contract(orders(1, result), now, "create_order", (tool, {key: 1}), compare="shape")
     assert now.calls[1].arguments == {key: sent}
     assert report.summary.get("Today's ids") == (f"Sent 2 for 1 to {tool}." if sent == 2 else None)
+    assert ("Recorded ids" in report.summary) == (sent == 1 and key != "count")
+
+
+def test_todays_id_may_be_another_recorded_one(contract):
+    def notes(first):
+        rows = [{"id": f"note-{n:08}", "url": f"/note-{n:08}"} for n in (first, first + 1)]
+        return server_that(data={"rows": rows})
+
+    assert contract(notes(1), notes(2), ignore="id").passed
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from typing import Any
 
 from mcpjig._cassette import rules
 from mcpjig._cassette.recording import Recorded
-from mcpjig._cassette.renamings import Renamings, substituted
+from mcpjig._cassette.renamings import Renamings, Substitutions
 from mcpjig._cassette.telltales import Patterns, compiled
 from mcpjig._cassette.values import (
     Difference,
@@ -14,9 +14,8 @@ from mcpjig._cassette.values import (
     Steps,
     differences,
     embedded_json,
-    leaves,
     place,
-    replaced,
+    with_leaves,
     with_texts,
 )
 from mcpjig._documents.node import shown
@@ -69,26 +68,30 @@ class Yardstick:
         clauses = list(map(str, _without_echoes(changed)))
         return [Change(rules.VALUE_CHANGED, clauses)] if clauses else []
 
-    def _learn(self, tool: str | None, old: Object, new: Object) -> dict[str | int, Any]:
+    def _learn(self, tool: str | None, old: Object, new: Object) -> Substitutions:
         """The values that may differ and do. A text that repeats one may differ likewise."""
-        volatile = {}
+        volatile = Substitutions()
         for path, recorded, given in differences(old, new):
             is_ignored = any(self._ignored.covers(tool, path[: n + 1]) for n in range(len(path)))
             if type(recorded) is type(given) in (str, int) and (is_ignored or self.by_shape):
-                volatile[recorded] = given
+                volatile.add(recorded, given)
                 self.renamings.learn(tool, path, recorded, given)
         return volatile
 
     def _value_changes(
-        self, tool: str | None, old: Object, new: Object, volatile: dict[str | int, Any]
+        self, tool: str | None, old: Object, new: Object, volatile: Substitutions
     ) -> list[Difference]:
         """A value is right as it was recorded, or with today's ids and volatile values in it."""
-        expected = self.renamings.applied(tool, old)
-        for path, leaf in leaves(expected) if volatile else ():
+
+        def today(path: Steps, leaf: Any) -> Any:
             # Another field that happens to equal a volatile one does not repeat it.
             if type(leaf) is str and (path[-1] == "text" or leaf not in volatile):
-                today = substituted(leaf, volatile)
-                expected = expected if today == leaf else replaced(expected, path, today)
+                repeating = volatile.within(leaf)
+                if repeating != leaf:
+                    return repeating
+            return self.renamings.today(tool, path, leaf)
+
+        expected = with_leaves(old, today)
         old, expected, new = (with_texts(it, self._steady) for it in (old, expected, new))
         changed = {it.path for it in differences(old, new)}
         return [it for it in differences(expected, new) if it.path in changed]

@@ -133,6 +133,15 @@ def leaves(value: Any, path: Steps = ()) -> Iterator[tuple[Steps, Any]]:
         yield path, value
 
 
+def with_leaves(value: Any, change: Callable[[Steps, Any], Any], path: Steps = ()) -> Any:
+    """A copy in which each value that holds no others is changed."""
+    if type(value) is dict:
+        return {key: with_leaves(it, change, (*path, key)) for key, it in value.items()}
+    if type(value) is list:
+        return [with_leaves(it, change, (*path, index)) for index, it in enumerate(value)]
+    return change(path, value)
+
+
 def masked_paths(value: Any) -> Iterator[Steps]:
     return (path for path, leaf in leaves(value) if type(leaf) is str and MASK in leaf)
 

@@ -46,11 +46,13 @@ class Verification:
     fail_on: Level
     _live: Live | None = field(default=None, init=False)
     _tools: list[Object] = field(default_factory=list, init=False)
+    _kept: dict[str, None] = field(default_factory=dict, init=False)
     _renamed: dict[str, None] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         self._verdicts = Verdicts(self.fail_on)
         self.timeout = checked_timeout(self.timeout)
+        self.yardstick.renamings.know_tools(self.recording.tools)
         self.scrubber.know_target(self.target)
         self.scrubber.know(self.secrets.values())
 
@@ -180,12 +182,19 @@ class Verification:
         return replace(recorded, **said)
 
     def _with_todays_ids(self, recorded: Recorded) -> Object:
-        params: Object = self.yardstick.renamings.applied(recorded.tool, recorded.params)
+        renamings, summary = self.yardstick.renamings, self._verdicts.summary
+        receiver = excerpt(recorded.tool or recorded.method)
+        params: Object = renamings.applied(recorded.tool, recorded.params)
         then, now = map(self.scrubber.params, (recorded.params, params))
         for _, old, new in differences(then, now):
-            receiver = excerpt(recorded.tool or recorded.method)
             self._renamed[f"{brief(new)} for {brief(old)} to {receiver}"] = None
-            self._verdicts.summary["Today's ids"] = f"Sent {listed(self._renamed)}."
+            summary["Today's ids"] = f"Sent {listed(self._renamed)}."
+        for old in renamings.held_back(recorded.tool, then):
+            self._kept[f"{brief(old)} to {receiver}"] = None
+            summary["Recorded ids"] = (
+                f"Sent {listed(self._kept)}. The same id has changed, but under a name that tells "
+                "of another kind of thing."
+            )
         return params
 
     async def _send(self, live: Live, recorded: Recorded) -> Recorded:
