@@ -149,4 +149,18 @@ def test_it(jig_cassette, a):
     before = (file := run.folder / "shared.json").read_bytes()
     failed = run(test, "--jig-record=all", B="2", FAILING=failing)
     assert file.read_bytes() == before
-    assert "kept from before this run until all of its tests pass" in failed.text
+    assert "what the others recorded is dropped too" in failed.text
+
+
+@pytest.mark.parametrize("mark", ["", "@pytest.mark.xfail"])
+def test_a_test_that_is_skipped_or_expected_to_fail_holds_no_shared_file_back(run, mark):
+    test = f"""
+pytestmark = pytest.mark.jig_cassette("shared.json")
+def test_one(jig_cassette): agent(jig_cassette)
+{mark}
+def test_two(jig_cassette): {"assert False" if mark else "pytest.skip()"}
+"""
+    for number in "12":
+        assert run(test, "--jig-record=all", NUMBERS=number).code == 0
+    (exchange,) = json.loads((run.folder / "shared.json").read_text())["exchanges"]
+    assert exchange["params"]["arguments"]["a"] == 2

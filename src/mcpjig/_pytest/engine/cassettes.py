@@ -44,6 +44,8 @@ class CassetteInUse:
     def __init__(self, request: pytest.FixtureRequest) -> None:
         self.remarks: list[str] = []
         """Lines for the end of the run."""
+        self.was_skipped = False
+        """Or failed as expected. Neither holds back a cassette that it shares."""
         self._request = request
         self._options = _options_of(request.node)
         self._passed = False
@@ -76,7 +78,7 @@ class CassetteInUse:
             self.cassette.close()
             if turn and deck.taping and deck.taping.saved:
                 turn.note_recorded()
-            elif turn and (not self._passed or deck.server_failure):
+            elif turn and not self.was_skipped and (not self._passed or deck.server_failure):
                 turn.note_failed()
         self.remarks += map(plain, self._last_words())
         if self._passed and self._deck.misses:  # They came during the teardown.
@@ -130,7 +132,7 @@ class CassetteInUse:
         if deck.taping:
             yield deck.taping.ending
             if self._turn and self._turn.is_in_vain:
-                yield f"{deck.path} is kept from before this run until all of its tests pass."
+                yield f"A test of {deck.path} failed, so what the others recorded is dropped too."
             yield from (f"{deck.path.name}: {problem}" for problem in deck.problems[:_SHOWN])
             return
         if reasons := list(staleness.against_sdks(deck.content)):
