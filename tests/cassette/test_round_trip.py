@@ -171,9 +171,10 @@ async def ask(name: str, ctx: Context) -> str:
 server.run(show_banner=False)
 """
     )
+    names = ["ann", "First of all"]
     with Cassette(path, Stdio([sys.executable, script, str(quotes)]), record="all") as cassette:
         async with Client(cassette, revision=ERAS[0], elicitation="decline") as client:
-            await asyncio.gather(*(client.call_tool("ask", {"name": it}) for it in "ab"))
+            await asyncio.gather(*(client.call_tool("ask", {"name": it}) for it in names))
     for exchange in json.loads(path.read_text())["exchanges"]:
         name = f" {exchange['params']['arguments']['name']}" * quotes
         asked = [it["params"]["message"] for step in exchange["during"] for it in step["ask"]]

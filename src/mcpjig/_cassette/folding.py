@@ -25,6 +25,8 @@ from mcpjig._protocol.shape import is_number
 Step = tuple[int, Object]
 """With its number among all that the connection brought."""
 
+# A question may hold a shorter value by chance.
+_SHORTEST_QUOTE = 3
 _GUESSED = (
     "The server asked while several calls were running, so which of them asked is a guess. "
     "To be sure, record over Streamable HTTP, or one call at a time."
@@ -202,18 +204,24 @@ class Calls:
 
 
 def _likeliest_to_ask(request: Object, calls: list[Call]) -> list[Call]:
-    """Those whose arguments share the most words with the question, as in "Delete a.txt?"."""
+    """Those of whose arguments it quotes the most, as in "Delete a.txt?"."""
     if len(calls) < 2:
         return calls
-    asked = _words_in([dig(request, "params", key) for key in ("message", "messages")])
-    shared = {it: len(asked & _words_in(it.params.get("arguments"))) for it in calls}
-    most = max(shared.values())
-    return [it for it in calls if shared[it] == most]
+    said = [dig(request, "params", key) for key in ("message", "messages")]
+    text = "\n".join(leaf for _, leaf in leaves(said) if isinstance(leaf, str))
+    quoted = {
+        it: sum(_quotes(text, leaf) for _, leaf in leaves(it.params.get("arguments")))
+        for it in calls
+    }
+    most = max(quoted.values())
+    return [it for it in calls if quoted[it] == most]
 
 
-def _words_in(value: object) -> set[str]:
-    texts = (str(leaf) for _, leaf in leaves(value) if leaf is not None)
-    return {word for text in texts for word in re.findall(r"\w+", text)}
+def _quotes(text: str, value: object) -> bool:
+    spelt = str(value)
+    if type(value) not in (str, int) or len(spelt) < _SHORTEST_QUOTE or spelt not in text:
+        return False
+    return bool(re.search(rf"(?<!\w){re.escape(spelt)}(?!\w)", text))
 
 
 def is_question(request: object) -> bool:
