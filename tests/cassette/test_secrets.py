@@ -215,3 +215,17 @@ async def test_a_password_that_is_a_word_is_warned_of_where_it_masks_an_argument
         await texts(cassette, ("echo", {"database": "postgres", "password": "postgres"}))
     (problem,) = cassette.problems
     assert problem.startswith("The argument database is masked")
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"columns": ["authorization", "billing"], "note": "billing is due"},
+        {"tokens": {"access": 3, "refresh": 1}},
+        {"code": "send(access_token=self.access_token)"},
+    ],
+    ids=str,
+)
+async def test_what_only_resembles_a_header_or_a_form_stays(shop, path, arguments):
+    content = await record(path, shop, ("echo", arguments))
+    assert content["exchanges"][0]["params"]["arguments"] == arguments

@@ -144,9 +144,8 @@ class Scrubber:
             is_secret = secret or (within not in _COUNTERS and self._spells_a_secret(value))
             return number if is_secret else value
         if type(value) is list:
-            if telltales.is_secret_header(value):
-                return [value[0], MASK]
-            return [self._value(item, number=number, secret=secret) for item in value]
+            items = ([it[0], MASK] if telltales.is_secret_header(it) else it for it in value)
+            return [self._value(item, number=number, secret=secret) for item in items]
         if type(value) is not dict:
             return value
         scrubbed = {}

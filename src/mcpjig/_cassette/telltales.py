@@ -49,7 +49,8 @@ _TOKEN_SHAPES = re.compile(
     r"|(?:Authorization|authorization)[\"']?: *[\"']?Basic +([\w+/]{8,}+=*)"
     r"|(?:Cookie|cookie): *([\w.-]+=[^\r\n\"'\\]+)"
     r"|(?:SECRET|PASSWORD|TOKEN|(?:API|ACCESS|SECRET|PRIVATE)_?KEY)=([^\s\"'\\$<{]{6,})"
-    r"|\b(?:(?:access|refresh|id)_token|client_secret)=([\w.~%+/-]{8,}+=*)"
+    r"|\b(?:(?:access|refresh|id)_token|client_secret)=(?![\w.]{,80}(?:token|secret)\b)"
+    r"([\w.~%+/-]{8,}+=*)"
     r"|\b(?:password|api_?key|token)=([^&\s\"'\\]{1,200}+)&"
     r"|; ?(?:Password|Pwd|AccountKey)=([^;\s\"'\\]+)"
     r"|(?:secret|password|api_key|access_token|'token)': '([^'\n]+)'"
@@ -80,16 +81,16 @@ def holds_a_secret(holder: Object, key: str, within: str) -> bool:
         label = holder.get("name", holder.get("key"))
         return isinstance(label, str) and _names_a_secret(label)
     if within.lower() in ("token", "tokens") and key in ("access", "refresh"):
-        return True
+        return type(member) is str
     if key.lower() == "pwd" and _FOLDER.match(str(member)):
         return False
     is_count = type(member) in (int, float) and key.lower().endswith(("token", "tokens"))
     return _names_a_secret(key) and not is_count
 
 
-def is_secret_header(pair: list[Any]) -> bool:
-    """As in [["Authorization", ...]]. A mere ["password", "email"] may be two names."""
-    if len(pair) != 2 or not all(type(it) is str for it in pair):
+def is_secret_header(pair: object) -> bool:
+    """For an item of [["Authorization", ...]]. A mere ["password", "email"] may be two names."""
+    if type(pair) is not list or len(pair) != 2 or not all(type(it) is str for it in pair):
         return False
     return bool(_HEADER_NAME.fullmatch(pair[0])) and _names_a_secret(pair[0])
 
@@ -104,9 +105,9 @@ def named_secrets(value: Any, *, secret: bool = False, within: str = "") -> Iter
         elif (inner := embedded_json(value)) is not None:
             yield from named_secrets(inner)
     elif type(value) is list:
-        is_header = is_secret_header(value)
-        for item in value[1:] if is_header else value:
-            yield from named_secrets(item, secret=secret or is_header)
+        for item in value:
+            is_header = is_secret_header(item)
+            yield from named_secrets(item[1] if is_header else item, secret=secret or is_header)
     elif type(value) is dict:
         for key, member in value.items():
             yield from named_secrets(member, secret=holds_a_secret(value, key, within), within=key)
