@@ -174,6 +174,13 @@ class TrustsSessionsToCall(TrustsSessions):
         return super().admits() if b'"tools/call"' in self.body else Guarded.admits(self)
 
 
+@defect("auth/token-checked-once", "warning", says="each listed tool by name")
+@defect("auth/token-checked-once", "warning", says="unknown tool", revision="2026-07-28")
+class UnguardedCalls(Guarded):
+    def admits(self):
+        return b'"tools/call"' in self.body or super().admits()
+
+
 @defect("auth/token-checked-once", "error", says="with a made-up token")
 class TakesAnyTokenInASession(TrustsSessions):
     def admits(self):

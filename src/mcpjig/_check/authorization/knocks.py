@@ -8,6 +8,7 @@ from mcpjig._check.prober import BOGUS
 from mcpjig._client.refusals import REFUSED, first_failure, refusal_in
 from mcpjig._client.session import Session
 from mcpjig._errors import Error
+from mcpjig._protocol.headers import SESSION
 from mcpjig._protocol.jsonrpc import Object, dig
 from mcpjig._protocol.revisions import Span
 from mcpjig._transport.seam import Reply
@@ -26,6 +27,8 @@ class Knock:
     method: str = ""
     """That of the request which got the reply. Empty for the opening."""
     had_a_token: bool = False
+    is_doubtful: bool = False
+    """Whether the call of an unknown tool may be let through only since that needs no guard."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,7 @@ class Knocker:
                         was_served = _is_answered_alike(reply, proper)
                     knock = Knock(session, reply, was_served, method, had_a_token=bool(other))
                     if was_served:
-                        return knock
+                        return replace(knock, is_doubtful=await _is_open(session, method, refused))
             return knock
         except Error:
             return None
@@ -98,6 +101,15 @@ class Knocker:
         url = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
         bare = replace(target, url=url, headers=headers, token=None, auth=None, _secrets=secrets)
         return Session(bare, timeout=self.timeout)
+
+
+async def _is_open(session: Session, method: str, refused: str) -> bool:
+    """Whether a call was served that needs no token outside the session either."""
+    if method != _CALL or refused == _CALL:
+        return False
+    request = session.build(_CALL, _BOGUS_CALL)
+    reply = await session.send(request, headers={"Authorization": None, SESSION: None})
+    return reply.status not in REFUSED
 
 
 def _is_answered_alike(reply: Reply, proper: Reply) -> bool:

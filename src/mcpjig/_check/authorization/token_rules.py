@@ -122,7 +122,8 @@ def token_checked_once(seen: Evidence) -> Seen:
     """After one request with a token, the next is served without one, or with a made-up one.
 
     Whoever learns a session id is then let in, and a token that expires goes on working. This is
-    a warning on a server that does not claim OAuth.
+    a warning on a server that does not claim OAuth, and where only the call of an unknown tool
+    gets through, in or out of a session.
     """
     if seen.stranger.reply.status not in REFUSED:
         raise Skip("It does not turn a stranger away with HTTP 401 or 403.")
@@ -132,7 +133,13 @@ def token_checked_once(seen: Evidence) -> Seen:
         raise Skip("It does not take a second connection.")
     how = "with a made-up token" if seen.insider.had_a_token else "without a token"
     message = f"The server serves {seen.insider.method} {how}, after a request with a valid one."
-    yield from _if_served(decisive(seen.insider), message, None if seen.claims_oauth else "warning")
+    if seen.insider.is_doubtful:
+        message = (
+            "The server lets a call of an unknown tool through without a token, though it guards "
+            "other requests. That is sound only if it guards each listed tool by name."
+        )
+    is_grave = seen.claims_oauth and not seen.insider.is_doubtful
+    yield from _if_served(decisive(seen.insider), message, None if is_grave else "warning")
 
 
 @auth_rule(
