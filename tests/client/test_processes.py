@@ -198,3 +198,20 @@ async def test_the_environment_of_a_child(monkeypatch, clean, seen):
     target = Stdio(["sh", "-c", "echo $OUTER $GIVEN >&2"], env={"GIVEN": "given"}, clean_env=clean)
     with pytest.raises(TransportError, match=f"ends with:\n    {seen}$"):
         await Client(target).__aenter__()
+
+
+def test_a_loop_may_end_at_any_step_of_a_servers_start():
+    program = """
+import asyncio, sys
+from mcpjig import Client, Stdio
+
+async def main(steps):
+    asyncio.create_task(Client(Stdio([sys.executable, "-c", "input()"]), timeout=600).__aenter__())
+    for _ in range(steps):
+        await asyncio.sleep(0)
+
+for steps in range(10):
+    asyncio.run(main(steps))
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=60)
+    assert done.returncode == 0, done.stderr

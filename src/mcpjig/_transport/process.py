@@ -6,7 +6,7 @@ import shutil
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from mcpjig._errors import TransportError
 from mcpjig._transcript.events import Exit, StdinClosed
@@ -64,10 +64,11 @@ class Process(asyncio.SubprocessProtocol):
                 program = os.fspath(Path(target.cwd, program).absolute())
             # CreateProcess ignores PATHEXT, so it would not find npx.cmd.
             program = shutil.which(program, path=environment.get("PATH")) or program
+        spawning = self._loop.subprocess_exec(
+            lambda: self, program, *arguments, env=environment, cwd=target.cwd, **SPAWN_OPTIONS
+        )
         try:
-            await self._loop.subprocess_exec(
-                lambda: self, program, *arguments, env=environment, cwd=target.cwd, **SPAWN_OPTIONS
-            )
+            await _cancelled_for_good(asyncio.create_task(spawning))
         except (OSError, ValueError) as error:
             why = _why_not_started(program, target, error)
             raise TransportError(self._recorder.redactor.text(why)) from None
@@ -140,6 +141,15 @@ class Process(asyncio.SubprocessProtocol):
             self._exit.code = self._child.get_returncode() or 0
             self._on_end(f"The server {exit_phrase(self._exit.code)}")
             self._recorder.add(self._exit)
+
+
+async def _cancelled_for_good(spawning: asyncio.Task[Any]) -> None:
+    """A loop that ends also cancels the opening of the pipes, and asyncio then waits for ever."""
+    try:
+        await asyncio.shield(spawning)
+    finally:
+        while spawning.cancel():
+            await asyncio.wait([spawning], timeout=SETTLE_GRACE)
 
 
 def _why_not_started(program: str, target: Stdio, error: Exception) -> str:
