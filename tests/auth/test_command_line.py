@@ -12,6 +12,7 @@ from mcpjig import Cassette, Http, MockServer, OAuth, Snapshot, SyncClient, Tran
 LOOK = ("call", "--tool", "look")
 
 
+@pytest.mark.thorough
 def test_login_serves_the_other_verbs_until_it_is_forgotten(mcpjig, issuer, mock, store, tmp_path):
     before = mcpjig("check", mock.url)
     assert (before.exit_code, issuer.issued) == (3, [])

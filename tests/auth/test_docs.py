@@ -24,6 +24,7 @@ def run_agent(url):
 
 
 @pytest.mark.jig_auth(scopes=["read"])
+@pytest.mark.thorough
 def test_the_python_runs(jig_auth, jig_mock):
     exec(example("python"), names := {})
     with contextlib.ExitStack() as stack:

@@ -106,6 +106,7 @@ async def test_a_private_key_signs_an_assertion_for_the_issuer(scripted, kind, s
     assert (claims["sub"], claims["aud"]) == ("ci", scripted.origin)
 
 
+@pytest.mark.thorough
 def test_the_browser_has_as_long_as_it_needs(issuer, mock):
     def slow_person(url):
         time.sleep(2.5)  # Longer than the client's deadline, which is the point.

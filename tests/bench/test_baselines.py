@@ -49,6 +49,7 @@ def test_a_regression_fails_and_says_how_to_accept_it(project):
     assert project.run(BASELINE).outcomes["test_work"] == "PASSED"
 
 
+@pytest.mark.thorough
 def test_the_table_and_the_baseline_are_whole_under_xdist(project):
     write_tests(project)
     words = (BASELINE, UPDATE, "-n2", "--dist=loadgroup")
@@ -127,6 +128,7 @@ def test_the_example_shows_that_the_index_wins(project):
     assert "b is faster" in run.text
 
 
+@pytest.mark.thorough
 def test_a_run_in_which_every_call_failed_is_no_baseline(project):
     project.tests("""
         def test_it(jig_benchmark):

@@ -45,6 +45,7 @@ def test_the_form_and_the_keys_that_scripts_rely_on(tmp_path):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It has no such signals.")
 @pytest.mark.parametrize(("name", "workers"), [("SIGINT", 1), ("SIGTERM", 2)])
+@pytest.mark.thorough(sample=2)
 def test_an_interruption_gives_the_report_so_far(mock, tmp_path, name, workers):
     under_way = threading.Event()
 

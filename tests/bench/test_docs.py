@@ -1,6 +1,8 @@
 import re
 from pathlib import Path
 
+import pytest
+
 from mcpjig import bench
 from mcpjig._bench.rules import RULES
 
@@ -11,6 +13,7 @@ def first_example(language):
     return re.search(f"```{language}\n(.*?)```", PAGE, re.DOTALL)[1]
 
 
+@pytest.mark.thorough
 def test_the_tests_pass(project):
     fixture = """
 @pytest.fixture

@@ -101,6 +101,7 @@ async def test_another_kind_of_file_is_not_recorded_over(shop, path):
 
 
 @pytest.mark.parametrize("is_first", [True, False])
+@pytest.mark.thorough(sample=2)
 async def test_a_killed_recorder_keeps_every_finished_exchange(shop, path, is_first):
     before = None if is_first else await record(path, shop, ADD)
     # The file grows large enough to be appended to.
@@ -115,6 +116,7 @@ async def test_a_killed_recorder_keeps_every_finished_exchange(shop, path, is_fi
     assert is_first or json.loads(path.read_text()) == before
 
 
+@pytest.mark.thorough
 async def test_the_verbs(shop, path):
     recorder = Stdio([*MCPJIG, "record", "--cassette", path, "--", *shop.command])
     assert await visit(recorder) == EXPECTED

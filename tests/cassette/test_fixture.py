@@ -40,6 +40,7 @@ def run(project, monkeypatch):  # noqa: F811
     return run
 
 
+@pytest.mark.thorough
 def test_recording_and_replaying(run):
     test = "def test_it(jig_cassette): agent(jig_cassette.url); assert 'FAIL' not in os.environ"
     missing = run(test)
@@ -136,6 +137,7 @@ def test_it(jig_cassette, a):
 
 
 @pytest.mark.parametrize("failing", "012")
+@pytest.mark.thorough(sample=3)
 def test_a_shared_file_stays_whole_if_one_of_its_tests_fails(run, failing):
     test = """
 @pytest.mark.jig_cassette("shared.json")

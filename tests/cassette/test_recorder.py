@@ -39,6 +39,7 @@ def names(content):
     return [it["params"]["name"] for it in content["exchanges"]]
 
 
+@pytest.mark.thorough
 async def test_a_piped_batch_with_a_slow_call_replaces_an_old_file(shop, path):
     await record(path, shop, "count")
     content = piped(path, ["--", *RAW], [call("add"), call("wait", seconds=5.5)])

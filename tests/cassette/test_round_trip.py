@@ -151,6 +151,7 @@ async def test_timing_is_kept_and_replayed_only_on_request(shop, path):
 
 
 @pytest.mark.parametrize("quotes", [True, False], ids=["quoting", "vague"])
+@pytest.mark.thorough
 async def test_concurrent_calls_on_a_pipe_that_each_ask_twice(path, tmp_path, quotes):
     script = tmp_path / "server.py"
     script.write_text(

@@ -142,6 +142,7 @@ class TestBaseline:
 
     @pytest.mark.parametrize("case", ["array_without_items", "output_mismatch"])
     @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+    @pytest.mark.thorough(sample=4)
     def test_format_1_still_opens(self, tmp_path, case, encoding):
         path = tmp_path / "base.json"
         path.write_text(SAMPLE_BASELINE.read_text(encoding="utf-8"), encoding, newline="\r\n")

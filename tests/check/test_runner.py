@@ -92,6 +92,7 @@ def test_a_rule_over_traffic_gets_the_traffic_that_it_needs(run):
 
 
 @pytest.mark.parametrize("name", ["UnknownMethodKills", "UnknownMethodFreezes"])
+@pytest.mark.thorough(sample=2)
 def test_a_fatal_probe_is_reported_once_and_the_rest_go_on(run, logged, name):
     report = run(name, timeout=BRIEF)
 
@@ -109,6 +110,7 @@ def test_a_fatal_probe_is_reported_once_and_the_rest_go_on(run, logged, name):
         ("DiesOnce", ["server/crash"]),
     ],
 )
+@pytest.mark.thorough(sample=3)
 def test_a_death_is_blamed_only_on_the_probe_that_repeats_it(run, name, causes):
     report = run(name, revisions=HANDSHAKE, timeout=BRIEF)
 
@@ -150,6 +152,7 @@ def test_all_is_every_revision_that_is_served(run):
 
 
 @pytest.mark.parametrize("name", ["SlowWithProgress", "SlowAndBlocking"])
+@pytest.mark.thorough
 def test_a_slow_tool_that_reports_progress_has_not_hung(run, name):
     report = run(name, allow="count_shelves", timeout=BRIEF)
 
@@ -157,6 +160,7 @@ def test_a_slow_tool_that_reports_progress_has_not_hung(run, name):
     assert "Raise --timeout" in report.summary["Not checked"]
 
 
+@pytest.mark.thorough
 def test_no_process_is_left_after_an_interrupt(run, tmp_path, logged):
     def interrupt(stage, name):
         if name.startswith("jsonrpc/id-kinds"):

@@ -64,6 +64,7 @@ def test_case(case):
     assert (name in CAUSES) == (case["expect"] != "clean")
 
 
+@pytest.mark.thorough
 def test_every_revision_of_the_correct_server_is_clean():
     report = check(Stdio(launching.command("clean")), revisions="all", allow_all=True)
 

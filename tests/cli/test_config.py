@@ -45,6 +45,7 @@ def test_someone_elses_broken_pyproject_is_not_our_concern(mcpjig, configure):
     assert mcpjig("list", "--", *launching.command("clean")).returncode == 0
 
 
+@pytest.mark.thorough
 def test_a_servers_permissions_are_its_own(mcpjig, configure):
     settings = '[check]\nrevisions = ["2025-11-25"]\nselect = ["tools"]\n'
     arguments = '[arguments]\nget_book = {book_id = "b4"}\n'
@@ -57,6 +58,7 @@ def test_a_servers_permissions_are_its_own(mcpjig, configure):
     assert other.returncode == 0
 
 
+@pytest.mark.thorough
 def test_flags_override_the_config_but_ignores_add_up(mcpjig, configure):
     settings = (
         '[check]\nrevisions = ["2025-11-25"]\nselect = ["portability"]\nfail-on = "warning"\n'

@@ -154,6 +154,7 @@ class TestCheck:
             (["--ignore", "nothing", "--", "x"], "No rule matches"),
         ],
     )
+    @pytest.mark.thorough(sample=4)
     def test_bad_usage_exits_2(self, mcpjig, words, says):
         done = mcpjig("check", *words)
 

@@ -209,6 +209,7 @@ async def test_a_response_without_end_is_refused_at_the_limit(serve, content_typ
         assert await client.ping()
 
 
+@pytest.mark.thorough
 async def test_pagination_without_end(stdio):
     async with Client(stdio) as client:
         with pytest.raises(ProtocolError, match='not end: the cursor "same" came a second time'):

@@ -200,6 +200,7 @@ async def test_the_environment_of_a_child(monkeypatch, clean, seen):
         await Client(target).__aenter__()
 
 
+@pytest.mark.thorough
 def test_a_loop_may_end_at_any_step_of_a_servers_start():
     program = """
 import asyncio, sys

@@ -63,6 +63,7 @@ def test_the_terminal_and_the_pull_request_comment(run, tmp_path):
     assert "<details><summary>Compatible (1)</summary>" in comment
 
 
+@pytest.mark.thorough
 def test_a_comment_on_many_changes_fits_and_shows_every_level(run, tmp_path):
     for name, kind, word in (("old", "number", "a"), ("new", "integer", "b")):
         tools = [

@@ -104,6 +104,7 @@ def test_they_have_the_choices_that_the_readers_know():
 
 
 @pytest.mark.parametrize("name", ["mock", "suite", "mix"])
+@pytest.mark.thorough(sample=3)
 def test_what_the_schema_refuses_the_reader_refuses(name, tmp_path):
     """Or else an editor would underline a file that works."""
     validator, refused = jsonschema.Draft7Validator(SCHEMAS[name]), 0

@@ -63,6 +63,7 @@ def test_a_run_ends_when_all_that_is_left_would_kill_the_server():
     assert found(bare("touchy", calls=10**6)) == [("touchy", "crash")]
 
 
+@pytest.mark.thorough
 def test_a_late_crash_is_blamed_on_the_call_that_caused_it():
     finding = only(bare(["fuse", "add", "sluggish"], calls=4))
     assert (finding.subject, finding.witness) == ("tool:fuse", {"mode": "later"})
@@ -76,6 +77,7 @@ def test_a_server_that_does_not_come_back(tmp_path):
 
 
 @pytest.mark.parametrize("runs_twice", [True, False])
+@pytest.mark.thorough(sample=2)
 def test_a_hang(tmp_path, runs_twice):
     env = {} if runs_twice else {"BARE_ALONE": str(tmp_path / "lock")}
     report = bare(["stall", "add"], timeout=3, duration=600, calls=20, env=env)
@@ -90,12 +92,14 @@ def test_other_tools_go_on_while_a_call_blocks_the_server(tmp_path, monkeypatch)
     assert (found(report), report.outcome, thawed.exists()) == ([], "passed", True)
 
 
+@pytest.mark.thorough
 def test_a_call_that_reports_progress_is_only_slow():
     report = bare("scan", timeout=2, calls=3)
     assert found(report) == []
     assert "still at work" in report.summary["Not covered"]
 
 
+@pytest.mark.thorough
 def test_a_call_that_is_answered_late_is_only_slow(monkeypatch):
     # On a busy machine the server could seem to spin, and be restarted before it answers.
     monkeypatch.setattr("mcpjig._fuzz.driver._JITTER", 60)
@@ -136,6 +140,7 @@ def test_healthy_tools_give_nothing_at_all():
     assert all(calls_by_phase(report, "add").values())
 
 
+@pytest.mark.thorough
 def test_a_bug_behind_two_ids_and_a_unique_name():
     finding = only(bare(["create_cart", "add_line", "split_line"], calls=30))
     assert (finding.subject, finding.witness["parts"]) == ("tool:split_line", 0)

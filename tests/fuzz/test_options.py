@@ -64,6 +64,7 @@ def test_another_machine_needs_remote(openings, host):
     assert len(openings) == 1
 
 
+@pytest.mark.thorough
 def test_a_seed_gives_the_same_calls_in_another_process(tmp_path):
     def calls(name):
         # The clock may add a call that times another again, which is no new input.
@@ -79,6 +80,7 @@ def test_a_seed_gives_the_same_calls_in_another_process(tmp_path):
     assert calls("again") == calls("5") != calls("6")
 
 
+@pytest.mark.thorough
 def test_a_slow_tool_gets_only_its_share():
     stages = []
     report = bare(["sluggish", "add"], duration=3, on_progress=lambda *it: stages.append(it))
@@ -163,6 +165,7 @@ def test_the_command_and_its_line_that_reproduces(tmp_path):
     assert (again.returncode, again.stdout.strip()) == (1, "list index out of range")
 
 
+@pytest.mark.thorough
 def test_written_tests_fail_until_the_bugs_are_fixed(tmp_path, monkeypatch):
     tools = [
         "die",
@@ -206,6 +209,7 @@ def test_over_http_and_in_memory():
             assert only(report).witness == {"n": 5}
 
 
+@pytest.mark.thorough
 def test_the_clean_server_of_the_zoo():
     report = fuzz(Stdio(launching.command("clean")), allow_all=True, calls=40, seed=1)
     assert (report.findings, report.outcome) == ((), "passed")

@@ -17,6 +17,7 @@ def run(sdk, kind, tools, calls):
 
 
 @pytest.mark.parametrize("sdk", PYTHON)
+@pytest.mark.thorough
 def test_python_tells_exceptions_from_refusals(sdk):
     # mcp 2 hides an assert's message from the model.
     refusing = ["divide"] if sdk == "mcp2" else ["divide", "seat"]

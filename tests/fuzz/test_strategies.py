@@ -14,6 +14,7 @@ SCHEMA = {
 }
 
 
+@pytest.mark.thorough
 def test_a_listed_tool_takes_what_is_drawn():
     mock = MockServer()
 

@@ -47,6 +47,7 @@ def test_only_the_named_entry_runs(mcpjig, host_file, project):
     assert not (project / "ran").exists()
 
 
+@pytest.mark.thorough
 def test_init_refers_to_the_entry_and_copies_none_of_it(mcpjig, host_file, project):
     assert mcpjig("init", ".mcp.json", "--server", "books").returncode == 0
 
@@ -67,6 +68,7 @@ def test_values_are_masked_whatever_they_are_called(mcpjig, write, project):
     assert "no [redacted] [redacted] [redacted]" in shown and "hunter2" not in shown
 
 
+@pytest.mark.thorough
 def test_a_report_names_the_entry_and_its_line_reproduces(mcpjig, write, project):
     program, *arguments = BARE
     own = {"command": program, "args": [*arguments, "a-private-word"], "env": {"A": "private"}}
@@ -93,6 +95,7 @@ def test_call_masks_a_tool_error_but_not_a_result(mcpjig, write):
     assert mcpjig("call", "--tool", "says", *target).stdout == f"{SECRET}\n"
 
 
+@pytest.mark.thorough
 def test_headers_are_sent_and_a_variable_in_the_url_is_masked(mcpjig, write):
     with MockServer(write("m.yaml", MOCK), token=SECRET) as mock:
         good = {"url": mock.url, "headers": {"Authorization": "Bearer ${FOO}"}}
@@ -120,6 +123,7 @@ def test_serve_says_that_a_hosts_config_is_no_mock(mcpjig, host_file):
     assert done.returncode == 2 and "is a host's config" in done.stderr
 
 
+@pytest.mark.thorough
 def test_fastmcp_json_needs_no_name(mcpjig, write):
     write("app/src/s.py", FASTMCP_SERVER)
     deployment = {"cwd": "src", "env": {"SHADE": "dark ${FOO}"}, "args": ["--", "-v"]}
@@ -132,6 +136,7 @@ def test_fastmcp_json_needs_no_name(mcpjig, write):
 
 
 @pytest.mark.parametrize("transport", ["memory", "stdio", "http"])
+@pytest.mark.thorough(sample=3)
 def test_a_mock_file_is_a_target(mcpjig, write, transport):
     done = mcpjig("call", "--tool", "greet", "--transport", transport, write("m.yaml", MOCK))
 
@@ -174,6 +179,7 @@ def test_a_wrong_target_is_bad_usage(mcpjig, write, words, says):
     assert done.returncode == 2 and says in done.stderr
 
 
+@pytest.mark.thorough
 def test_pytest_takes_entries_and_files(pytester):
     program, *arguments = launching.command("clean")
     servers = {"books": {"command": program, "args": arguments}, "other": {"command": "${UNSET}"}}

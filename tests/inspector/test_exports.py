@@ -51,6 +51,7 @@ def result_in(output):
 
 @needs_curl
 @pytest.mark.parametrize("revision", ERAS)
+@pytest.mark.thorough(sample=2)
 async def test_a_curl_line_works_and_call_prints_the_same(library, revision, monkeypatch):
     monkeypatch.chdir(library.folder)
     arguments = {"text": AWKWARD, "branch": "Malmö"}

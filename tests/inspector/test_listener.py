@@ -145,6 +145,7 @@ def test_a_taken_port_is_a_usage_error(tmp_path, mock):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It sends POSIX signals.")
+@pytest.mark.thorough
 async def test_ctrl_c_ends_the_server_and_a_check_under_way(tmp_path):
     (tmp_path / "mock.yaml").write_text("tools: [{name: wait, annotations: {readOnlyHint: true}}]")
     serve = [*MCPJIG, "serve", "--fault", "hang", "mock.yaml"]

@@ -22,6 +22,7 @@ CALL = stateless("tools/call", name="get_user", arguments={"id": 1})
 
 
 @pytest.mark.parametrize(("transport", "revision"), LINKS)
+@pytest.mark.thorough(sample=4)
 async def test_faults_that_leave_the_connection_usable(directory, transport, revision):
     kinds = ["rpc_error", "tool_error", "invalid_result", "oversized", "hang", "malformed_json"]
     size = None if transport == "memory" else 2**20
@@ -130,6 +131,7 @@ def struck(fault, calls=40):
         return [n + 1 for n in range(calls) if client.call_tool("count").is_error]
 
 
+@pytest.mark.thorough
 def test_choosing_the_calls():
     assert struck(Fault("tool_error", nth=range(2, 4))) == [2, 3]
     assert struck(Fault("tool_error", tool="get_*")) == []

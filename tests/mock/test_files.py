@@ -184,6 +184,7 @@ JUNK = st.sampled_from([None, True, -1, 1.5, "", "{{", "{{ a[ }}", [], [[]], [No
     derandomize=True, max_examples=300, deadline=None, suppress_health_check=list(HealthCheck)
 )
 @given(st.randoms(use_true_random=False), JUNK)
+@pytest.mark.thorough
 def test_no_value_anywhere_crashes_the_reader(random, junk):
     document = json.loads(SAMPLE)
     holder, key = random.choice(list(places(document)))

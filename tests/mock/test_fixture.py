@@ -21,6 +21,7 @@ def test_a_shared_mock_is_reset_between_tests(jig_mock, turn):
     jig_mock.inject(Fault("tool_error"))
 
 
+@pytest.mark.thorough
 def test_what_fails_a_test(pytester):
     pytester.makeini("[pytest]\nasyncio_default_fixture_loop_scope = function")
     pytester.makefile(".yaml", bad="tool: []")

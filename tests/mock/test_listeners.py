@@ -226,6 +226,7 @@ def test_serve_writes_only_protocol_to_stdout():
     assert "not JSON" in done.stderr and "Did you mean add?" in done.stderr
 
 
+@pytest.mark.thorough
 def test_serve_tells_of_requests_that_the_end_of_input_cut_short():
     faults = ["--fault", "hang,nth=1", "--fault", "latency,seconds=3600,nth=2"]
     done = run("serve", *faults, SIMPLEST, stdin=lines(*(ADD | {"id": n} for n in (1, 2, 3))))

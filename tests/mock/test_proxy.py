@@ -164,6 +164,7 @@ def test_a_server_that_dies_is_started_again_for_the_next_request(directory, pro
     assert [post(url, call).status for _ in range(2)] == [502, 200]
 
 
+@pytest.mark.thorough
 def test_piped_input_waits_for_a_server_that_is_slow_to_start():
     done = run("proxy", "--", sys.executable, "-c", LATE, stdin=lines(initialize()))
     assert done.stdout.splitlines() == ["a banner", '{"id": "i", "result": {}}']

@@ -25,6 +25,7 @@ def test_the_summary_shows_what_was_spent(project):
     assert "anthropic:claude-sonnet-4-5  4 calls, 480 tokens, $0.002400" in run.text
 
 
+@pytest.mark.thorough
 def test_a_cap_holds_across_workers(project, fake):
     project.tests("""
         import json, urllib.request

@@ -12,6 +12,7 @@ ELICITING = [link for link in ASKING if link.revision >= "2025-06-18"]
 
 
 @over(ELICITING)
+@pytest.mark.thorough(sample=5)
 async def test_elicitation(client, user):
     user.answer = {"name": "Åsa"}
     result = await client.call_tool("ask_name")
@@ -24,6 +25,7 @@ async def test_elicitation(client, user):
 
 
 @over(ASKING)
+@pytest.mark.thorough(sample=5)
 async def test_sampling_and_roots(client):
     assert (await client.call_tool("ask_model")).text == "Name a colour. Teal."
     assert (await client.call_tool("ask_roots")).text == "file:///projects/one file:///projects/two"

@@ -88,6 +88,7 @@ def test_every_transport_and_the_handlers_on_each_sdk(project, monkeypatch, sdk)
     assert f"{expected} passed" in run.text
 
 
+@pytest.mark.thorough
 def test_lifespans_at_function_and_session_scope_with_anyio(project, monkeypatch):
     monkeypatch.setenv("WITHOUT_FASTMCP", "1")
     project.write("sdk_server.py", suite("sdk_server"))
@@ -99,6 +100,7 @@ def test_lifespans_at_function_and_session_scope_with_anyio(project, monkeypatch
     assert "6 passed" in run.text
 
 
+@pytest.mark.thorough
 def test_a_shared_lifespan_without_an_async_plugin(project, monkeypatch):
     monkeypatch.setenv("WITHOUT_FASTMCP", "1")
     project.write("mcpjig.toml", '[servers.s]\npython = "sdk_server.py"\ntransport = "memory"')

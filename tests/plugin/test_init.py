@@ -46,6 +46,7 @@ def contents(folder):
         ("stdout_banner", "Library server listening on stdio"),
     ],
 )
+@pytest.mark.thorough(sample=2)
 def test_a_plain_test_then_fails_with_the_cause(project, case, cause):
     init(*ZOO_COMMAND, case)
     project.tests("def test_book(jig_client): get_book(jig_client)")
@@ -92,6 +93,7 @@ def test_a_python_server_gets_every_transport_unless_it_is_only_a_script(project
     assert 'working-directory: "object"' in (project.path / WORKFLOW).read_text(encoding="utf-8")
 
 
+@pytest.mark.thorough
 def test_it_overwrites_nothing(project):
     init(*ZOO_COMMAND, "clean")
     for name in FILES - {"mcpjig.toml"}:
@@ -123,6 +125,7 @@ def test_a_server_that_cannot_be_listed_is_sent_to_check(project):
     assert contents(project.path) == {}
 
 
+@pytest.mark.thorough
 def test_one_of_several_configured_servers(project):
     tables = [f"[tool.mcpjig.servers.{name}]\ncommand = " for name in ("a", "b")]
     clean = json.dumps([*ZOO_COMMAND[1:], "clean"])

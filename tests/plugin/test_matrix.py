@@ -269,6 +269,7 @@ def test_a_revision_that_is_not_negotiated_fails_loudly(project):
     ],
     ids=lambda value: value[:30] if value.startswith("jig_") else "",
 )
+@pytest.mark.thorough(sample=4)
 def test_a_mistake_is_explained_without_a_traceback(project, config, marker, message):
     project.write("mcpjig.toml", config)
     project.tests(f"""

@@ -104,6 +104,7 @@ def test_combinations(schema, optional):
         },
     ],
 )
+@pytest.mark.thorough(sample=2)
 def test_none_when_no_small_value_exists(schema):
     assert valid_arguments(schema) is None
 

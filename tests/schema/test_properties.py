@@ -110,6 +110,7 @@ def test_mismatches_agree_with_the_oracle(seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.thorough(sample=3)
 def test_any_json_gives_printable_answers(seed):
     random = Random(seed)
     for _ in range(500):
