@@ -1,8 +1,12 @@
+import contextlib
+import gc
 import itertools
 import json
 import socket
 import subprocess
 import sys
+import warnings
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -261,3 +265,15 @@ def test_serve_on_a_port():
         assert post(url, ADD).json()["result"]["content"][0]["text"] == "5"
         taken = run("serve", "--http", url.split(":")[2].removesuffix("/mcp"), SIMPLEST)
     assert taken.returncode == 2 and "Cannot listen on port" in taken.stderr
+
+
+def test_connections_that_arrive_as_it_closes_are_closed_too():
+    for _ in range(30):
+        with contextlib.ExitStack() as clients, MockServer() as server:
+            address = ("127.0.0.1", urlsplit(server.url).port)
+            for _ in range(5):
+                clients.enter_context(socket.create_connection(address))
+    with warnings.catch_warnings(record=True) as leaks:
+        warnings.simplefilter("always", ResourceWarning)
+        gc.collect()
+    assert [str(it.message) for it in leaks] == []

@@ -16,6 +16,7 @@ from mcpjig._protocol.limits import MAX_MESSAGE_BYTES
 from mcpjig._protocol.quoting import brief, excerpt
 from mcpjig._protocol.strict_json import decode
 from mcpjig._serve import manners
+from mcpjig._serve.accepting import stop_accepting
 from mcpjig._serve.exchange import Exchange
 from mcpjig._serve.injection import BEARER_CHALLENGE
 from mcpjig._serve.peer import Peer, Service
@@ -86,7 +87,7 @@ class HttpListener:
         return origin
 
     async def close(self) -> None:
-        self._server.close()
+        await stop_accepting(self._server)
         self._forget_clients()
         await asyncio.gather(*self._closing)
         self._web.pre_shutdown()

@@ -6,6 +6,7 @@ import os
 import sys
 
 from mcpjig._serve import relay
+from mcpjig._serve.accepting import stop_accepting
 from mcpjig._serve.lines import Lines
 from mcpjig._serve.peer import Service
 
@@ -24,7 +25,7 @@ class RelayListener:
         return [sys.executable, "-I", "-S", relay.__file__, str(port), self._key]
 
     async def close(self) -> None:
-        self._server.close()
+        await stop_accepting(self._server)
         for task, writer in self._clients.items():
             writer.close()
             task.cancel()

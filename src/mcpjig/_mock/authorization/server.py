@@ -23,6 +23,7 @@ from mcpjig._mock.authorization.issuer import (
 )
 from mcpjig._mock.authorization.mint import flawed
 from mcpjig._mock.templates import ensure_json
+from mcpjig._serve.accepting import stop_accepting
 from mcpjig._serve.endpoint import Endpoint
 from mcpjig._serve.http import foreign_header, listen
 
@@ -178,7 +179,7 @@ class MockAuthServer:
         self._issuer.url = origin + ISSUER_PATH
 
     async def _stop(self) -> None:
-        self._listener.close()
+        await stop_accepting(self._listener)
         self._web.pre_shutdown()
         await self._web.shutdown(0.5)
 
