@@ -25,6 +25,14 @@ def agent(server):
             except RpcError:
                 pass
 """
+SHARING = """
+@pytest.mark.jig_cassette("shared.json")
+@pytest.mark.parametrize("a", range(3))
+def test_it(jig_cassette, a):
+    with SyncClient(jig_cassette) as client:
+        client.call_tool("add", {"a": a, "b": int(os.environ["B"])})
+    assert str(a) != os.getenv("FAILING")
+"""
 
 
 @pytest.fixture
@@ -119,13 +127,7 @@ def test_it(jig_target, jig_trajectory):
 
 @pytest.mark.thorough
 def test_tests_that_share_a_file_all_add_to_it(run, project, monkeypatch):  # noqa: F811
-    test = """
-@pytest.mark.jig_cassette("shared.json")
-@pytest.mark.parametrize("a", range(3))
-def test_it(jig_cassette, a):
-    with SyncClient(jig_cassette) as client:
-        client.call_tool("add", {"a": a, "b": int(os.environ["B"])})
-"""
+    test = SHARING
     assert run(test, "--jig-record=once", B="1").code == 0
     assert run(test, B="1").code == 0
     monkeypatch.setenv("B", "2")
@@ -139,14 +141,7 @@ def test_it(jig_cassette, a):
 @pytest.mark.parametrize("failing", "012")
 @pytest.mark.thorough(sample=3)
 def test_a_shared_file_stays_whole_if_one_of_its_tests_fails(run, failing):
-    test = """
-@pytest.mark.jig_cassette("shared.json")
-@pytest.mark.parametrize("a", range(3))
-def test_it(jig_cassette, a):
-    with SyncClient(jig_cassette) as client:
-        client.call_tool("add", {"a": a, "b": int(os.environ["B"])})
-    assert str(a) != os.getenv("FAILING")
-"""
+    test = SHARING
     run(test, "--jig-record=all", B="1")
     before = (file := run.folder / "shared.json").read_bytes()
     failed = run(test, "--jig-record=all", B="2", FAILING=failing)

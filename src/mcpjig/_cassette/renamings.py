@@ -72,9 +72,11 @@ class Renamings:
         elif _names_an_id(path) or _is_token(given):
             self._unmistakable.add(recorded, given)
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self._short or self._unmistakable)
+
     def applied(self, tool: str | None, value: Any) -> Any:
-        if not (self._short or self._unmistakable):
-            return value
         return with_leaves(value, partial(self.today, tool))
 
     def held_back(self, tool: str | None, value: Any) -> Iterator[str | int]:

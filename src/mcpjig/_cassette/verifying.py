@@ -72,6 +72,7 @@ class Verification:
             verdicts.find(rules.NO_REPLY, "server", self.scrubber.text(str(error)))
         finally:
             await self._disconnect()
+        self._tell_of_ids()
         if unmatched := self._tools and self.gate.unmatched(self._tools):
             verdicts.summary["No such tool"] = listed(f"--allow {it}" for it in unmatched)
         return verdicts.report(describe(self.target), self.gate.advice)
@@ -182,20 +183,27 @@ class Verification:
         return replace(recorded, **said)
 
     def _with_todays_ids(self, recorded: Recorded) -> Object:
-        renamings, summary = self.yardstick.renamings, self._verdicts.summary
+        renamings = self.yardstick.renamings
+        if renamings.is_empty:
+            return recorded.params
         receiver = excerpt(recorded.tool or recorded.method)
         params: Object = renamings.applied(recorded.tool, recorded.params)
         then, now = map(self.scrubber.params, (recorded.params, params))
         for _, old, new in differences(then, now):
             self._renamed[f"{brief(new)} for {brief(old)} to {receiver}"] = None
-            summary["Today's ids"] = f"Sent {listed(self._renamed)}."
         for old in renamings.held_back(recorded.tool, then):
             self._kept[f"{brief(old)} to {receiver}"] = None
+        return params
+
+    def _tell_of_ids(self) -> None:
+        summary = self._verdicts.summary
+        if self._renamed:
+            summary["Today's ids"] = f"Sent {listed(self._renamed)}."
+        if self._kept:
             summary["Recorded ids"] = (
                 f"Sent {listed(self._kept)}. The same id has changed, but under a name that tells "
                 "of another kind of thing."
             )
-        return params
 
     async def _send(self, live: Live, recorded: Recorded) -> Recorded:
         params = self._with_todays_ids(recorded)

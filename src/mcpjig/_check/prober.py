@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 # No server has anything of this name.
 BOGUS = "mcpjig-no-such-thing"
+BOGUS_CALL: Object = {"name": BOGUS, "arguments": {}}
 # A server that filters after paging may have empty pages, but hardly so many in a row.
 MOST_STALE_PAGES = 100
 WALK_DEADLINES = 2

@@ -8,7 +8,7 @@ from mcpjig._check.authorization.evidence import Evidence
 from mcpjig._check.catalogue import AUTH_RULES, PROBES
 from mcpjig._check.openings import Opening, Openings
 from mcpjig._check.plan import Plan
-from mcpjig._check.prober import BOGUS
+from mcpjig._check.prober import BOGUS_CALL
 from mcpjig._check.probes.requests import unknown_method
 from mcpjig._check.runner import Runner
 from mcpjig._check.visit import ANSWERS, Harms, Visit, turned_away
@@ -68,7 +68,7 @@ async def _prompt_a_sign_in(visit: Visit) -> None:
     can_sign_in = isinstance(target, Http) and target.auth and target.auth.flow != "stored"
     if can_sign_in and visit.declares("tools") and not _involves_a_token(visit):
         with contextlib.suppress(Error):
-            await visit.session.ask("tools/call", {"name": BOGUS, "arguments": {}})
+            await visit.session.ask("tools/call", BOGUS_CALL)
 
 
 async def _look_at_authorization(tour: Tour) -> None:

@@ -4,18 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
-from mcpjig._check.prober import BOGUS
+from mcpjig._check.prober import BOGUS_CALL
 from mcpjig._client.refusals import REFUSED, first_failure, refusal_in
 from mcpjig._client.session import Session
 from mcpjig._errors import Error
 from mcpjig._protocol.headers import SESSION
-from mcpjig._protocol.jsonrpc import Object, dig
+from mcpjig._protocol.jsonrpc import dig
 from mcpjig._protocol.revisions import Span
 from mcpjig._transport.seam import Reply
 from mcpjig._transport.targets import Http, secrets_of
 
 _CALL = "tools/call"
-_BOGUS_CALL: Object = {"name": BOGUS, "arguments": {}}
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ class Knocker:
             if method := self.harmless_method:
                 reply = await session.ask(method)
             if self.has_tools and reply.result is not None:
-                called = await session.ask(method := _CALL, _BOGUS_CALL)
+                called = await session.ask(method := _CALL, BOGUS_CALL)
                 if called.status in REFUSED:
                     return Knock(session, called, was_served=False, method=method)
             return Knock(session, reply, reply.result is not None, self.harmless_method)
@@ -69,7 +68,7 @@ class Knocker:
             await session.open(self.wanted)
             knock = None
             for method in self._guarded(session, refused):
-                params = _BOGUS_CALL if method == _CALL else None
+                params = BOGUS_CALL if method == _CALL else None
                 proper = await session.ask(method, params)
                 for other in others:
                     request = session.build(method, params)
@@ -107,7 +106,7 @@ async def _is_open(session: Session, method: str, refused: str) -> bool:
     """Whether a call was served that needs no token outside the session either."""
     if method != _CALL or refused == _CALL:
         return False
-    request = session.build(_CALL, _BOGUS_CALL)
+    request = session.build(_CALL, BOGUS_CALL)
     reply = await session.send(request, headers={"Authorization": None, SESSION: None})
     return reply.status not in REFUSED
 

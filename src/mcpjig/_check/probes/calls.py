@@ -6,7 +6,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable
 
 from mcpjig._check.probe import probe, tool_probe, wrong
-from mcpjig._check.prober import BOGUS, Prober, needs_more_of_client
+from mcpjig._check.prober import BOGUS, BOGUS_CALL, Prober, needs_more_of_client
 from mcpjig._check.probes.requests import json_spelling, unknown_notification
 from mcpjig._check.trial import Trial, Tried
 from mcpjig._protocol.jsonrpc import HEADER_MISMATCH, INVALID_PARAMS, METHOD_NOT_FOUND
@@ -43,8 +43,7 @@ async def unknown_tool(server: Prober) -> AsyncIterator[Problem]:
     """
     server.require(TOOLS in server.visit.listings, "It lists no tools.")
     server.expects_error = True
-    params = {"name": BOGUS, "arguments": {}}
-    reply = await server.ask("tools/call", params, "a call of an unknown tool")
+    reply = await server.ask("tools/call", BOGUS_CALL, "a call of an unknown tool")
     if reply.result is not None and reply.result.get("isError") is not True:
         yield wrong(
             reply,
