@@ -31,10 +31,14 @@ def newest_revision_only(opening: Opening, openings: Openings) -> Iterator[Probl
         yield Problem(message, got=str(opening.failure), hosts=hosts, on_request=True)
 
 
-def _is_quickest(opening: Opening, openings: Openings) -> bool:
+def _is_first_timed(opening: Opening, openings: Openings) -> bool:
+    return opening is next((each for each in openings.made if each.start_seconds is not None), None)
+
+
+def _quickest_start(openings: Openings) -> float | None:
     """The quickest start counts, since the first may have filled a cache."""
-    timed = (each for each in openings.made if each.start_seconds is not None)
-    return opening is min(timed, key=lambda each: each.start_seconds or 0, default=None)
+    times = (each.start_seconds for each in openings.made if each.start_seconds is not None)
+    return min(times, default=None)
 
 
 def _hosts_that_give_up(seconds: float, openings: Openings) -> tuple[str, ...]:
@@ -45,14 +49,14 @@ def _hosts_that_give_up(seconds: float, openings: Openings) -> tuple[str, ...]:
 
 def has_started_in_time(openings: Openings) -> bool:
     """Whether `compat/slow-start` has passed, however long later starts take."""
-    times = (each.start_seconds for each in openings.made if each.start_seconds is not None)
-    return any(not _hosts_that_give_up(seconds, openings) for seconds in times)
+    seconds = _quickest_start(openings)
+    return seconds is not None and not _hosts_that_give_up(seconds, openings)
 
 
 @opening_rule(
     "compat/slow-start",
     "warning",
-    _is_quickest,
+    _is_first_timed,
     transports=STDIO,
     spec="https://developers.openai.com/codex/mcp",
     fix="Answer first, and load or connect on the first call. Meanwhile, tell users of Codex to "
@@ -65,7 +69,7 @@ def slow_start(opening: Opening, openings: Openings) -> Iterator[Problem]:
     waiting for a CPU is not counted. This is a note from 2.5 seconds on, and a warning from the
     host's own limit if `--portable-to` names the host.
     """
-    seconds = opening.start_seconds or 0
+    seconds = _quickest_start(openings) or 0
     if hosts := _hosts_that_give_up(seconds, openings):
         yield Problem(
             f"The server starts too slowly for {labels(hosts)} to wait for it.",
