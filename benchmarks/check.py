@@ -2,9 +2,10 @@
 
     python benchmarks/check.py [--rounds 9] [PATH_TO_MCPSCORE]
 
-A start is from the command to its exit, after one `initialize`. For the second comparison, install
-mcpscore in an environment of its own: both commands call the read-only tools of the zoo's correct
-server. The commands take turns, and each figure is the median of the rounds.
+A start is from the command to its exit, after one `initialize`. The server is run as a file, as a
+module and as a console script. For the last comparison, install mcpscore in an environment of its
+own: both commands call the read-only tools of the zoo's correct server. The commands take turns,
+and each figure is the median of the rounds.
 """
 
 import argparse
@@ -21,6 +22,11 @@ from mock import FASTMCP, HANDSHAKE, encode  # noqa: UP026
 
 CHECK = [sys.executable, "-m", "mcpjig", "check"]
 ZOO = [sys.executable, str(Path(__file__).parent.parent / "tests/zoo/server.py"), "clean"]
+CONSOLE_SCRIPT = f"""#!{sys.executable}
+import sys
+from greeter import main
+sys.exit(main())
+"""
 
 
 def run(command):
@@ -53,6 +59,28 @@ def compare(works, rounds):
     print(f"{shown}: {statistics.median(ratios):.2f}x ({spread})", flush=True)
 
 
+def write_servers(folder):
+    """The same server, in each way that it may be started."""
+    definitions, _, running = FASTMCP.rpartition("server.run")
+    files = {
+        "server.py": FASTMCP,
+        "packages/greeter/__init__.py": '__version__ = "1"\nfrom .server import main',
+        "packages/greeter/__main__.py": "from . import main\nmain()",
+        "packages/greeter/server.py": f"{definitions}def main():\n    server.run{running}",
+        "greeter": CONSOLE_SCRIPT,
+    }
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text, encoding="utf-8")
+    (folder / "greeter").chmod(0o755)
+    os.environ["PYTHONPATH"] = str(folder / "packages")
+    servers = {
+        "file": [sys.executable, str(folder / "server.py")],
+        "module": [sys.executable, "-m", "greeter"],
+    }
+    return servers if os.name == "nt" else servers | {"console script": [str(folder / "greeter")]}
+
+
 def main(folder):
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("mcpscore", nargs="?")
@@ -61,10 +89,9 @@ def main(folder):
     # Every process gets bytecode, as an installed package has. The first round writes it.
     os.environ.setdefault("PYTHONPYCACHEPREFIX", str(folder / "bytecode"))
     os.environ |= {"PYTHONDONTWRITEBYTECODE": "", "FASTMCP_CHECK_FOR_UPDATES": "off"}
-    (folder / "server.py").write_text(FASTMCP, encoding="utf-8")
-    server = [sys.executable, str(folder / "server.py")]
-    check = partial(run, [*CHECK, "--", *server])
-    compare({"check of FastMCP": check, "one start": partial(start, server)}, args.rounds)
+    for form, server in write_servers(folder).items():
+        check, one = partial(run, [*CHECK, "--", *server]), partial(start, server)
+        compare({f"check of a FastMCP {form}": check, "one start": one}, args.rounds)
     if args.mcpscore:
         theirs = partial(run, [args.mcpscore, "--smoke", "--stdio", *ZOO])
         ours = partial(run, [*CHECK, "--allow-read-only", "--", *ZOO])

@@ -33,11 +33,16 @@ def stdio(name):
 
 def for_stand_in(name):
     """Without its launcher, whose lack of a network would also hide the stand-in from it."""
+    return command(name, "{tmp}")
+
+
+def command(name, scratch):
+    """The command that the package installs, in a clean environment and a scratch folder."""
     server, home = SERVERS[name], Path(stdio(name).command[0]).parent
     program, *arguments = server["command"]
     folder = home / ("node_modules/.bin" if name in ON_NODE else "env/bin")
-    env = {"HOME": "{tmp}", **server.get("env", {})}
-    return Stdio([folder / program, *arguments], env=env, cwd="{tmp}", clean_env=True)
+    env = {"HOME": scratch, **server.get("env", {})}
+    return Stdio([folder / program, *arguments], env=env, cwd=scratch, clean_env=True)
 
 
 @cache

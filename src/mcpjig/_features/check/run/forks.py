@@ -11,17 +11,19 @@ from mcpjig._wire.transport.targets import Target
 
 class Forks:
     def __init__(self) -> None:
-        self.is_usable = False
         self._pool = ForkPool()
+
+    @property
+    def is_usable(self) -> bool:
+        return self._pool.has_parent
 
     def prepare(self, target: Target) -> None:
         """The cold start loads the SDK in this machine's time zone, so the parent uses another."""
         elsewhere = target if why_zone_stays(target) else in_other_zone(target)
-        self.is_usable = self._pool.preload(elsewhere)
+        self._pool.preload(elsewhere)
 
     def speed_up(self, target: Target) -> Target:
         return self._pool.speed_up(target) if self.is_usable else target
 
     def close(self) -> None:
-        self.is_usable = False
         self._pool.close()

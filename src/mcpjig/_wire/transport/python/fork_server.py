@@ -1,9 +1,9 @@
 """A script: the parent that a Python server's processes are forked from.
 
-`python fork_server.py CONTROL_FD MARKER_NAME IMPORTS`. It imports nothing of mcpjig, so that it
-runs in any interpreter, and nothing of the user's. It starts with the import statements in IMPORTS,
-if any. Each child reports the modules of the SDK that it had to import, and the parent imports
-those before it forks the next.
+`python fork_server.py CONTROL_FD MARKER_NAME [ENTRY FOLDER...]`. It imports nothing of mcpjig, so
+that it runs in any interpreter, and nothing of the user's. Given a server's ENTRY, it starts with
+that server's leading imports, or exits if there are none. Each child reports the modules of the SDK
+that it had to import, and the parent imports those before it forks the next.
 
 A request is one byte on the control socket with four descriptors: stdin, stdout, stderr and a
 socket. On that socket, a line of JSON is answered with `pid N`. An empty line then lets the child
@@ -202,8 +202,12 @@ def _run(arguments: list[str]) -> None:
         sys.exit(1)
 
 
-def main(control: str, marker_name: str, imports: str) -> None:
-    exec(imports, {})
+def main(control: str, marker_name: str, entry: str = "", *folders: str) -> None:
+    if entry:
+        reader = runpy.run_path(str(Path(__file__).with_name("leading_imports.py")))
+        if not (imports := reader["leading_imports"](entry, list(folders), SDK_PACKAGES)):
+            return
+        exec(imports, {})
     parent = _Parent(int(control))
     arguments = _become_server(parent.serve(), marker_name)
     sys.meta_path.insert(0, _ImportReporter(parent.report_writer))

@@ -15,6 +15,7 @@ import socket
 import subprocess
 import sys
 import threading
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -24,7 +25,6 @@ from mcpjig._wire.transport import targets
 from mcpjig._wire.transport.process.read_size import limit_read_size
 from mcpjig._wire.transport.process.tree import MARKER, SPAWN_OPTIONS, ProcessTree, new_marker
 from mcpjig._wire.transport.python import fork_server, python_server
-from mcpjig._wire.transport.python.leading_imports import leading_imports
 from mcpjig._wire.transport.targets import Hosted, Launched, Stdio, Target
 from mcpjig._wire.transport.tmp_folder import mentions_tmp
 
@@ -52,25 +52,24 @@ class ForkPool:
             return Launched(**(members | {"launch": self._launch}))
         return target
 
-    def preload(self, target: Target) -> bool:
+    def preload(self, target: Target) -> None:
         """Begin to load a server's SDK in a parent, which runs none of the user's code.
 
-        False unless the target runs a Python file that begins by importing the SDK.
+        The parent exits unless the target is a Python server that begins by importing the SDK.
         """
         if not (CAN_FORK and type(target) is Stdio and (words := _python_command(target))):
-            return False
+            return
         if target._upstream or targets.has_clean_state(target):
-            return False  # Its environment is known only when it starts.
+            return  # Its environment is known only when it starts.
         folder = Path(target.cwd or "").absolute()
-        script, _ = python_server.split(targets.python_reference(target) or words[1])
-        if not (imports := leading_imports(folder / script, folder)):
-            return False
         environment = targets.environment_of(target) | {MARKER: new_marker()}
-        try:
-            self._parent_for(_program(words, target), environment, folder, imports)
-        except (OSError, ValueError):
-            return False
-        return True
+        with contextlib.suppress(OSError, ValueError):
+            entry = _entry(words, target, folder)
+            self._parent_for(_program(words, target), environment, folder, entry)
+
+    @property
+    def has_parent(self) -> bool:
+        return any(parent.is_running for parent in self._parents.values())
 
     def close(self) -> None:
         while self._parents:
@@ -90,7 +89,11 @@ class ForkPool:
         return True
 
     def _parent_for(
-        self, program: list[str], environment: dict[str, str], folder: Path, imports: str = ""
+        self,
+        program: list[str],
+        environment: dict[str, str],
+        folder: Path,
+        entry: Sequence[str | Path] = (),
     ) -> "_ParentProcess":
         settings = fork_server.early_settings(environment, folder)
         key = json.dumps([program, settings], sort_keys=True)
@@ -99,13 +102,26 @@ class ForkPool:
             idle = [key for key, other in self._parents.items() if not other.children]
             if not parent and idle and len(self._parents) >= MAX_PARENTS:
                 self._parents.pop(idle[0]).close()
-            self._parents[key] = parent or _ParentProcess(program[0], environment, folder, imports)
+            self._parents[key] = parent or _ParentProcess(program[0], environment, folder, entry)
             return self._parents[key]
 
 
 def _program(words: list[str], target: Stdio) -> list[str]:
     """The words that decide what is imported. The rest are the server's own arguments."""
     return words[: 3 if words[1] == "-m" or targets.python_reference(target) else 2]
+
+
+def _entry(words: list[str], target: Stdio, folder: Path) -> list[str | Path]:
+    """The script or module that runs first, then the folders that come first in `sys.path`."""
+    if words[1] == "-m":
+        return [f"{words[2]}.__main__", folder]
+    if not (reference := targets.python_reference(target)):
+        return [script := folder / words[1], script.resolve().parent]
+    source, _ = python_server.split(reference)
+    if not source.endswith(".py"):
+        return [source, folder]
+    root, module = python_server.as_module(path := (folder / source).resolve())
+    return [path if root == path.parent else module, root, folder, path.parent]
 
 
 def _can_share_parent(target: Stdio) -> bool:
@@ -134,7 +150,7 @@ def _python_command(target: Stdio) -> list[str]:
 
 class _ParentProcess:
     def __init__(
-        self, python: str, environment: dict[str, str], folder: Path, imports: str
+        self, python: str, environment: dict[str, str], folder: Path, entry: Sequence[str | Path]
     ) -> None:
         self.children: set[_Child] = set()
         marker = new_marker()
@@ -144,7 +160,7 @@ class _ParentProcess:
             self._control = on_failure.enter_context(control)
             # Pipes, because Python's streams remember what kind of file they started on.
             self._process = subprocess.Popen(
-                [python, fork_server.__file__, str(theirs.fileno()), MARKER, imports],
+                [python, fork_server.__file__, str(theirs.fileno()), MARKER, *entry],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
@@ -157,6 +173,12 @@ class _ParentProcess:
         self._tree = ProcessTree(marker)
         self._tree.adopt(self._process.pid)
         self._printed = {1: b"", 2: b""}
+
+    @property
+    def is_running(self) -> bool:
+        """`poll` would reap it, and so free its id for another process before we kill its tree."""
+        options = os.WEXITED | os.WNOHANG | os.WNOWAIT  # type: ignore[attr-defined, unused-ignore]
+        return not os.waitid(os.P_PID, self._process.pid, options)  # type: ignore[attr-defined, unused-ignore]
 
     async def fork(
         self,

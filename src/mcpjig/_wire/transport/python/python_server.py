@@ -106,6 +106,15 @@ def _is_server_class(kind: object) -> bool:
     return isinstance(kind, type) and any(base.__name__ in _SERVER_CLASSES for base in kind.__mro__)
 
 
+def as_module(path: Path) -> tuple[Path, str]:
+    """The folder that a file is imported from, and its name there.
+
+    A file in a package is imported as part of it, so that its relative imports work.
+    """
+    root = next(parent for parent in path.parents if not (parent / "__init__.py").exists())
+    return root, ".".join(path.relative_to(root).with_suffix("").parts)
+
+
 def import_source(source: str, folder: Path) -> ModuleType:
     if not source.endswith(".py"):
         if str(folder) not in sys.path:
@@ -117,9 +126,7 @@ def import_source(source: str, folder: Path) -> ModuleType:
                 raise
             raise NoServer(f"There is no module {source}.") from None
     path = (folder / source).resolve()
-    # A file in a package is imported as part of it, so that its relative imports work.
-    root = next(parent for parent in path.parents if not (parent / "__init__.py").exists())
-    name = ".".join(path.relative_to(root).with_suffix("").parts)
+    root, name = as_module(path)
     if sys.path[:1] != [str(root)]:
         sys.path.insert(0, str(root))
     if root != path.parent:
