@@ -262,6 +262,7 @@ def test_a_revision_that_is_not_negotiated_fails_loudly(project):
         (zoo_table(), "jig_server(transports=['memory'])", "runs over stdio, and not over memory"),
         (zoo_table(), "jig_client(elicitaton='accept')", "Did you mean elicitation?"),
         (zoo_table(), "jig_ignore('stdio/stdout-nose')", "Did you mean stdio/stdout-noise?"),
+        (zoo_table(), "jig_ignore('apps/uncaught-eror')", "Did you mean apps/uncaught-error?"),
         (zoo_table() + "[pytest]\ntransport = []", "jig_server()", "Did you mean transports?"),
         (zoo_table() + "[pytest]\nrevisions = ['1']", "jig_server()", "mcpjig.toml:4: pytest.rev"),
         ("", f"jig_server('s.py', transports=['sse'], revisions=['{STATELESS}'])", "nothing would"),

@@ -17,7 +17,6 @@ from mcpjig._features.apps.host.host import ViewHost, read_view
 from mcpjig._features.apps.host.record import ViewRecord
 from mcpjig._features.apps.judge.evidence import permissions_needed, what_was_withheld
 from mcpjig._features.apps.judge.findings import findings_on
-from mcpjig._features.apps.judge.rules import VIEW_RULES
 from mcpjig._features.apps.rendering import wait_for_handshake
 from mcpjig._frontends.config.servers import ServerConfig
 from mcpjig._frontends.pytest.engine.apps.app import App
@@ -48,9 +47,6 @@ class AppOpener:
         self._gate = variant._source.gate if isinstance(variant._source, ServerConfig) else Gate()
         markers = request.node.iter_markers("jig_ignore")
         marked = [rule for marker in markers for rule in marker.args or ["apps"]]
-        marked = [rule for rule in marked if str(rule).startswith("apps")]
-        with fail_on_error():
-            Selection(ignore=tuple(marked)).verify(VIEW_RULES)
         self._selection = Selection(ignore=(*marked, *variant._config.check.get("ignore", ())))
         self._hosts: list[ViewHost] = []
         self._open = contextlib.ExitStack()

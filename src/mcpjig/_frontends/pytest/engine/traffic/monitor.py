@@ -203,10 +203,11 @@ def _matches_any(pattern: str, rules: Iterable[TrafficRule]) -> bool:
 
 
 def _check_marker(marker: pytest.Mark, house_rules: Iterable[TrafficRule]) -> None:
+    from mcpjig._features.apps.judge.rules import VIEW_RULES
+
     if marker.kwargs or not all(isinstance(pattern, str) for pattern in marker.args):
         fail('jig_ignore takes the ids of rules, as in jig_ignore("stdio/stdout-noise").')
-    of_traffic = tuple(pattern for pattern in marker.args if not pattern.startswith("apps"))
-    Selection(ignore=of_traffic).verify((*TRAFFIC_RULES, *house_rules))  # jig_app knows its own.
+    Selection(ignore=marker.args).verify((*TRAFFIC_RULES, *VIEW_RULES, *house_rules))
 
 
 def _may_clean_up(fixture: "pytest.FixtureDef[Any]") -> bool:
