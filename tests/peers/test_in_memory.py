@@ -1,11 +1,12 @@
 """Server objects. Those of another environment's SDK are tested by a pytest in that environment."""
 
 import subprocess
+import sys
 from importlib import import_module
 
 import pytest
 
-from mcpjig import Client
+from mcpjig import Client, UsageError
 from peers.catalogue import FASTMCP4_TASKS, HERE, PEERS, ROOT, links, over
 
 shared_loop = pytest.mark.asyncio(loop_scope="package")
@@ -74,3 +75,11 @@ def test_in_another_environment(other, pytestconfig):
         timeout=300,
     )
     assert run.returncode == 0, run.stdout + run.stderr
+
+
+async def test_an_sdk_that_is_too_old_is_named(monkeypatch):
+    server = import_module("mcp.server.mcpserver").MCPServer("old")
+    monkeypatch.setitem(sys.modules, "mcp.shared.message", None)
+    with pytest.raises(UsageError, match=r"in memory needs mcp 1\.8 or newer, and .* is installed"):
+        async with Client(server):
+            pass

@@ -8,13 +8,12 @@ import contextlib
 import math
 from collections.abc import Awaitable, Callable
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 from mcpjig._core.errors import TransportError, UsageError
 from mcpjig._core.transcript.recorder import Recorder
 from mcpjig._wire.transport.interface import Outgoing, Receiver, Transport
-from mcpjig._wire.transport.python.python_server import low_level
+from mcpjig._wire.transport.python.python_server import low_level, refuse_old_sdk
 from mcpjig._wire.transport.python.sdk_log import recording_tracebacks
 from mcpjig._wire.transport.targets import InMemory
 
@@ -82,22 +81,11 @@ class MemoryTransport(Transport):
             self._receiver.lose(self._failure or TransportError("The server stopped."))
 
 
-def refuse_old_sdk(what: str) -> None:
-    """That module came in the same release as Streamable HTTP."""
-    if find_spec("mcp.shared.message") is None:
-        from importlib.metadata import version
-
-        raise UsageError(
-            f"{what} needs mcp 1.8 or newer, and {version('mcp')} is installed. "
-            "Upgrade it, or run the server over stdio, which works with any version."
-        )
-
-
 class SdkCodec:
     """Each SDK's messages are read and written as its own stdio transport does it."""
 
     def __init__(self) -> None:
-        refuse_old_sdk("A connection in memory")
+        refuse_old_sdk("A connection in memory", UsageError)
         self._envelope = import_module("mcp.shared.message").SessionMessage
         types = import_module("mcp.types")
         self.may_be_stateless = hasattr(types, "jsonrpc_message_adapter")

@@ -7,9 +7,9 @@ from typing import Any
 
 from mcpjig._core.errors import TransportError, UsageError
 from mcpjig._wire.transport.http.hosted_process import POLL_INTERVAL
-from mcpjig._wire.transport.memory import SHUTDOWN_GRACE, refuse_old_sdk
+from mcpjig._wire.transport.memory import SHUTDOWN_GRACE
 from mcpjig._wire.transport.process.server_clock import ServerClock
-from mcpjig._wire.transport.python.python_server import PATHS
+from mcpjig._wire.transport.python.python_server import PATHS, refuse_old_sdk
 from mcpjig._wire.transport.targets import Http
 
 
@@ -53,7 +53,7 @@ class HostedObject:
 def _app_of(server: Any, transport: str) -> tuple[Any, str]:
     path = PATHS[transport]
     if transport == "http":
-        refuse_old_sdk("Streamable HTTP")
+        refuse_old_sdk("Streamable HTTP", UsageError)
     if hasattr(server, "http_app"):  # fastmcp
         return server.http_app(path=path, transport=transport), path
     if hasattr(server, "_mcp_server"):  # mcp 1, whose session manager can run only once

@@ -58,6 +58,16 @@ def is_server(value: object) -> bool:
     return is_from_sdk and hasattr(low_level(value), "create_initialization_options")
 
 
+def refuse_old_sdk(what: str, error: type[Exception]) -> None:
+    """That module came in the same release as Streamable HTTP."""
+    if importlib.util.find_spec("mcp.shared.message") is None:
+        version = importlib.import_module("importlib.metadata").version("mcp")
+        raise error(
+            f"{what} needs mcp 1.8 or newer, and {version} is installed. "
+            "Upgrade it, or run the server over stdio, which works with any version."
+        )
+
+
 def load(reference: str, folder: Path) -> Any:
     """The server object that a reference names. A named function is called to make it."""
     source, name = split(reference)
@@ -158,6 +168,8 @@ async def _serve_low_level(server: Any) -> None:
 
 
 def _serve_http(server: Any, transport: str, port: int) -> None:
+    if transport == "http":
+        refuse_old_sdk("Streamable HTTP", NoServer)
     address = {"host": "127.0.0.1", "port": port}
     sdk_transport = "sse" if transport == "sse" else "streamable-http"
     if hasattr(server, "http_app"):  # fastmcp
@@ -165,8 +177,6 @@ def _serve_http(server: Any, transport: str, port: int) -> None:
     elif hasattr(server, "_lowlevel_server"):  # mcp 2
         server.run(sdk_transport, **address)
     elif hasattr(server, "_mcp_server"):  # mcp 1
-        if transport == "http" and not hasattr(server, "streamable_http_app"):
-            raise NoServer("Streamable HTTP needs mcp 1.8 or newer. Upgrade it, or use stdio.")
         path = {"sse_path" if transport == "sse" else "streamable_http_path": PATHS[transport]}
         for name, value in (address | path).items():
             setattr(server.settings, name, value)
