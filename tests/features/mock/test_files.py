@@ -55,6 +55,22 @@ def test_a_word_stays_as_it_is_written(load, word):
         assert load(f"{head}state:\n  {word}: {word}\n").state == {word: word}
 
 
+@pytest.mark.parametrize(
+    ("written", "value"),
+    [
+        ("[::1, :smile:, -]", ["::1", ":smile:", "-"]),
+        ("{text: Error:}", {"text": "Error:"}),
+        ("{url: http://shop.test/?n=1}", {"url": "http://shop.test/?n=1"}),
+        ("[&shop.v1 1, *shop.v1, &größe 2, *größe]", [1, 1, 2, 2]),
+        ("|\n    \tmake all\n    done", "\tmake all\ndone\n"),
+        ("[\n    1,\n  ]", [1]),
+        ('"two\n  lines"', "two lines"),
+    ],
+)
+def test_yaml_that_other_parsers_refuse_opens(load, written, value):
+    assert load(f"state:\n  kept: {written}\n").state == {"kept": value}
+
+
 def test_json_values_and_merges(load):
     text = """
 state:

@@ -64,6 +64,7 @@ class LocatedValue:
 
 
 def read_yaml(text: str, name: str) -> LocatedValue:
+    # libyaml is 30 times as fast, and refuses `[::1]`, `&shop.v1` and JSON's surrogate pairs.
     yaml = YAML(typ="safe", pure=True)
     if "\t" in text:
         yaml.Reader = _reader_with_tabs(text)
