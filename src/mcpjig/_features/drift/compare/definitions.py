@@ -11,8 +11,6 @@ from mcpjig._core.values.equality import same
 from mcpjig._features.drift import rules
 from mcpjig._features.drift.phrases import quoted, shown
 from mcpjig._features.drift.rules import Change
-from mcpjig._features.drift.schema.changes import compare_schemas
-from mcpjig._features.drift.schema.locations import INPUT, OUTPUT
 
 _HINT_DEFAULTS = {
     "readOnlyHint": False,
@@ -34,6 +32,10 @@ def _changed_members(old: Object, new: Object) -> list[str]:
 
 
 def _compare_member(kind: ListingKind, member: str, old: object, new: object) -> list[Change]:
+    # These are slow to import, and most runs find no member changed.
+    from mcpjig._features.drift.schema.changes import compare_schemas
+    from mcpjig._features.drift.schema.locations import INPUT, OUTPUT
+
     changes: list[Change] = []
     match member:
         case "description" if old or new:
