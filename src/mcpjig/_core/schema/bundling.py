@@ -1,6 +1,7 @@
 """Rewriting a schema into a form that is safe to give to the engine, jsonschema_rs."""
 
 from collections.abc import Callable, Iterator
+from itertools import filterfalse
 from typing import Any
 
 from mcpjig._core.protocol.jsonrpc import Object
@@ -20,6 +21,8 @@ _REF_PREFIX = "#/definitions/"
 _IN_PLACE = frozenset(
     {"allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependencies", "dependentSchemas"}
 )
+_NESTING_IN_PLACE = _IN_PLACE | {"$ref"}
+_PATTERNS = frozenset({"pattern", "patternProperties"})
 APPLICATORS = (HOLDS_ONE | HOLDS_ARRAY | HOLDS_OBJECT) - {"$defs", "definitions", "contentSchema"}
 ASSERTIONS = frozenset(
     {"const", "dependentRequired", "enum", "multipleOf", "pattern", "required", "type"}
@@ -32,7 +35,7 @@ Adapt = Callable[[Object, Object], None]
 
 
 class Bundle:
-    """What a schema asserts, with every reference pointing into one flat table.
+    """What a schema asserts, `sanitized`, with every reference pointing into one flat table.
 
     Annotations, identifiers and unused definitions are gone, so their defects do no harm.
     Raises ValueError for a schema whose references dangle, loop in place or multiply.
@@ -44,24 +47,29 @@ class Bundle:
         self._numbers: dict[int, int] = {}
         self._copies: list[Object] = []
         self._sizes: dict[int, tuple[int, int]] = {}
+        self._has_references = False
 
         entry = self._reference_to(schema)
         # Copying a target appends the targets of its references to the list.
         self._targets = [self._copy(original) for original in self._originals]
         copies = self._copies
-        for copy in copies:
-            if "$ref" in copy or not _IN_PLACE.isdisjoint(copy):
+        # Without references, neither width nor chain can exceed the number of subschemas.
+        if self._has_references or len(copies) > _MAX_CHAIN:
+            for copy in filterfalse(_NESTING_IN_PLACE.isdisjoint, copies):
                 self._width_and_chain(copy, depth=0)
-        self.dropped_patterns = sum(map(_drop_unreadable_patterns, copies)) > 0
+        with_patterns = list(filterfalse(_PATTERNS.isdisjoint, copies))
+        self.dropped_patterns = sum(map(_drop_unreadable_patterns, with_patterns)) > 0
         if self.dropped_patterns:
             for copy in copies:
                 _drop_negations(copy)
-        for copy in copies:
+        for copy in with_patterns:
             _guard_patterns(copy)
-        table = {str(number): target for number, target in enumerate(self._targets)}
         self.size = len(copies)
-        self.root = self._targets[0]
-        self.document = {"$ref": entry, "definitions": table}
+        self.root = self.document = self._targets[0]
+        # A table doubles the engine's time, but without one it would parse a string as JSON.
+        if self._has_references or not isinstance(schema, dict):
+            table = {str(number): target for number, target in enumerate(self._targets)}
+            self.document = {"$ref": entry, "definitions": table}
 
     def in_place(self, schema: Object) -> Iterator[Object]:
         """The subschemas that apply to the same value as `schema`."""
@@ -81,14 +89,14 @@ class Bundle:
 
     def _copy(self, schema: object) -> Any:
         if not isinstance(schema, dict):
-            return schema
+            return sanitized(schema)
         if len(self._copies) == _MAX_SUBSCHEMAS:
             raise ValueError("too many subschemas")
         copy: Object = {}
         self._copies.append(copy)
         for keyword, value in schema.items():
             if keyword in ASSERTIONS:
-                copy[keyword] = value
+                copy[keyword] = sanitized(value)
             elif keyword not in APPLICATORS:
                 continue
             elif keyword in HOLDS_OBJECT and isinstance(value, dict):
@@ -103,6 +111,7 @@ class Bundle:
         return copy
 
     def _rewritten_ref(self, holder: Object, keyword: str) -> str:
+        self._has_references = True
         ref = holder[keyword]
         if not isinstance(ref, str):
             raise ValueError("a reference is not a string")
@@ -110,7 +119,7 @@ class Bundle:
             raise ValueError("the target of a dynamic reference is not fixed")
         if not self._references.is_local(ref, holder):
             # The engine holds the meta-schemas and refuses anything else.
-            return ref
+            return str(sanitized(ref))
         target = self._references.target(ref, holder)
         if target is None:
             raise ValueError("a reference dangles")

@@ -11,7 +11,7 @@ from jsonschema_rs.canonical import CanonicalizationError, Containment
 
 from mcpjig._core.protocol.jsonrpc import Object
 from mcpjig._core.schema.bundling import Bundle
-from mcpjig._core.schema.dialects import PATTERN_OPTIONS, sanitized
+from mcpjig._core.schema.dialects import PATTERN_OPTIONS
 from mcpjig._core.schema.walking import References
 
 _ENGINE_ERRORS = (ValueError, RecursionError, CanonicalizationError)
@@ -27,9 +27,7 @@ class ValueSet:
             bundle = Bundle(subschema, references)
             self._exact = not bundle.dropped_patterns
             self._canonical = jsonschema_rs.canonicalize(
-                sanitized(
-                    bundle.document if len(bundle.document["definitions"]) > 1 else bundle.root
-                ),
+                bundle.document,
                 validate_formats=False,
                 pattern_options=PATTERN_OPTIONS,
                 offline=True,

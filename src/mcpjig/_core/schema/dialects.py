@@ -23,9 +23,12 @@ class Dialect:
         return jsonschema_rs.validator_cls_for({"$schema": self.uri})
 
     def compile(self, schema: Any, keywords: Any = None) -> jsonschema_rs.Validator:
-        """A validator whose messages say `MASK` for the value. Raises ValueError if it cannot."""
+        """A validator of a `sanitized` schema. Raises ValueError if there can be none.
+
+        Its messages say `MASK` for the value.
+        """
         return self._validator_class(
-            sanitized(schema),
+            schema,
             offline=True,
             validate_formats=False,
             mask=MASK,

@@ -17,6 +17,7 @@ _STRUCTURAL_KEYWORDS = frozenset(
     {"$schema", "$id", "id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$vocabulary"}
     | {"$defs", "definitions", "discriminator", *REF_KEYWORDS}
 )
+_TO_CONVERT = APPLICATORS | {"exclusiveMinimum", "exclusiveMaximum"}
 _SINCE_2019 = frozenset(
     {"dependentRequired", "dependentSchemas", "maxContains", "minContains"}
     | {"unevaluatedItems", "unevaluatedProperties"}
@@ -36,6 +37,7 @@ class ConvertedSchema:
 
     def __init__(self, document: object, schema: Schema) -> None:
         self._schema = schema
+        self._left_out = _STRUCTURAL_KEYWORDS | _UNKNOWN_TO[schema.dialect]
         self._originals: list[object] = []
         self._numbers: dict[int, int] = {}
         self.root = self._copy(document)
@@ -64,12 +66,14 @@ class ConvertedSchema:
     def _copy(self, schema: object) -> Any:
         if not isinstance(schema, dict):
             return schema
-        ignored = _UNKNOWN_TO[self._schema.dialect]
+        if _TO_CONVERT.isdisjoint(schema) and self._left_out.isdisjoint(schema):
+            return dict(schema)
+        left_out = self._left_out
         if "$ref" in schema and self._schema.dialect not in (DRAFT_2020, DRAFT_2019):
-            ignored = CONSTRAINTS
+            left_out = left_out | CONSTRAINTS
         copy: Object = {}
         for keyword, value in schema.items():
-            if keyword in _STRUCTURAL_KEYWORDS or keyword in ignored:
+            if keyword in left_out:
                 continue
             if keyword not in CONSTRAINTS:
                 copy[keyword] = value

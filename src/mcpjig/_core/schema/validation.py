@@ -16,7 +16,7 @@ from mcpjig._core.schema.dialects import MASK, Dialect, original_location, sanit
 from mcpjig._core.schema.error_cost import affordable_errors
 from mcpjig._core.schema.regex.parsing import unguarded
 from mcpjig._core.schema.walking import References
-from mcpjig._core.values.paths import JsonPath, pointer
+from mcpjig._core.values.paths import ABSENT, JsonPath, pointer
 
 _MAX_MISMATCHES = 100
 
@@ -63,6 +63,7 @@ class Schema:
         *,
         variant: Variant | None = None,
     ) -> None:
+        self._document = ABSENT if variant else document
         self.references = references or References(document)
         self._known_dialect = dialect if references else dialects.declared_dialect(document)
         self._compiled: tuple[Bundle, Validator] | None = None
@@ -89,6 +90,8 @@ class Schema:
 
     def part(self, subschema: object) -> "Schema":
         """One of this schema's subschemas, with the same dialect and definitions."""
+        if subschema is self._document:
+            return self
         return Schema(subschema, self.references, self._known_dialect)
 
     def accepts(self, value: object) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 from urllib.parse import unquote, urljoin
 
@@ -71,60 +72,69 @@ def types_of(schema: object) -> set[str]:
 
 
 class References:
-    """The resources and anchors of one document, for resolving many references in it."""
+    """Resolves the references of one document. Most have none, and are then never walked."""
 
     def __init__(self, root: object) -> None:
-        self._root_base = _NO_BASE
+        self._root = root
+
+    @cached_property
+    def _index(self) -> "_ResourceIndex":
+        return _ResourceIndex(self._root)
+
+    @property
+    def has_embedded_resources(self) -> bool:
+        return len(self._index.resources) > 1
+
+    def is_local(self, ref: str, holder: Object | None = None) -> bool:
+        """Whether a reference, written in the subschema `holder`, stays in this document."""
+        return _split(self._index.base_of(holder), ref)[0] in self._index.resources
+
+    def target(self, ref: str, holder: Object | None = None) -> Object | bool | None:
+        """The schema that a reference, written in the subschema `holder`, points to."""
+        base, fragment = _split(self._index.base_of(holder), ref)
+        found = self._index.look_up(base, fragment)
+        if found is None and ref.startswith("#"):
+            # Generators put an `$id` on a definition and still point from the top of the document.
+            return self._index.look_up(self._index.root_base, fragment)
+        return found
+
+
+class _ResourceIndex:
+    """The resources and anchors of one document, and the base address of each subschema."""
+
+    def __init__(self, root: object) -> None:
+        self.root_base = _NO_BASE
+        self.resources: dict[str, Object] = {}
         self._bases: dict[int, str] = {}
-        self._resources: dict[str, Object] = {}
         self._anchors: dict[tuple[str, str], Object] = {}
         pending = [(root, _NO_BASE)] if isinstance(root, dict) else []
         while pending:
             schema, base = pending.pop()
-            base = self._register(schema, base, is_root=schema is root)
+            if schema is root or not _IDENTIFYING_KEYWORDS.isdisjoint(schema):
+                base = self._register(schema, base, is_root=schema is root)
+            self._bases[id(schema)] = base
             if not HOLDS_ANY.isdisjoint(schema):
                 pending += [(child, base) for _, child in children(schema)]
 
-    @property
-    def has_embedded_resources(self) -> bool:
-        return len(self._resources) > 1
-
-    def is_local(self, ref: str, holder: Object | None = None) -> bool:
-        """Whether a reference, written in the subschema `holder`, stays in this document."""
-        return _split(self._base_of(holder), ref)[0] in self._resources
-
-    def target(self, ref: str, holder: Object | None = None) -> Object | bool | None:
-        """The schema that a reference, written in the subschema `holder`, points to."""
-        base, fragment = _split(self._base_of(holder), ref)
-        found = self._look_up(base, fragment)
-        if found is None and ref.startswith("#"):
-            # Generators put an `$id` on a definition and still point from the top of the document.
-            return self._look_up(self._root_base, fragment)
-        return found
-
     def _register(self, schema: Object, base: str, *, is_root: bool) -> str:
-        if not is_root and _IDENTIFYING_KEYWORDS.isdisjoint(schema):
-            self._bases[id(schema)] = base
-            return base
         anchors = [schema.get("$anchor"), schema.get("$dynamicAnchor")]
         identifier = schema.get("$id", schema.get("id"))
         if isinstance(identifier, str):
             base, fragment = _split(base, identifier)
             anchors.append(fragment)
         if is_root:
-            self._root_base = base
-        self._bases[id(schema)] = base
-        self._resources.setdefault(base, schema)
+            self.root_base = base
+        self.resources.setdefault(base, schema)
         self._anchors.update({(base, name): schema for name in anchors if isinstance(name, str)})
         return base
 
-    def _base_of(self, holder: Object | None) -> str:
-        return self._bases.get(id(holder), self._root_base)
+    def base_of(self, holder: Object | None) -> str:
+        return self._bases.get(id(holder), self.root_base)
 
-    def _look_up(self, base: str, fragment: str) -> Object | bool | None:
+    def look_up(self, base: str, fragment: str) -> Object | bool | None:
         if fragment and not fragment.startswith("/"):
             return self._anchors.get((base, fragment))
-        found: Any = self._resources.get(base)
+        found: Any = self.resources.get(base)
         for token in fragment.split("/")[1:]:
             if isinstance(found, dict):
                 found = found.get(token.replace("~1", "/").replace("~0", "~"))

@@ -94,7 +94,7 @@ def pattern_flaw(pattern: str) -> str | None:
 def matcher(pattern: str) -> jsonschema_rs.Validator | None:
     """A validator of strings that match, or None if the engine cannot compile the pattern."""
     try:
-        return DRAFT_2020.compile({"pattern": guarded(pattern)})
+        return DRAFT_2020.compile({"pattern": sanitized(guarded(pattern))})
     except ValueError:
         return None
 

@@ -30,6 +30,7 @@ _MAX_DEPTH = 64
 # How often an undecided change is retried at an enclosing place. It always is at the root.
 _MAX_ESCALATIONS = 30
 _CONTAINERS = ("object", "array")
+_LIMITS = CONSTRAINTS - {"$ref", "type", "allOf", "anyOf", "oneOf"}
 _PLAIN_STRING = frozenset({"type", "pattern", "minLength", "maxLength"})
 
 Schemas = list[Any]
@@ -268,8 +269,7 @@ def _identity(form: Form, kind: str) -> tuple[int, ...]:
     return tuple(
         id(part)
         for part in form.parts
-        if (part.keys() & CONSTRAINTS) - {"$ref", "type", "allOf", "anyOf", "oneOf"}
-        or not part.get("$ref", "#").startswith("#")
+        if not _LIMITS.isdisjoint(part) or not part.get("$ref", "#").startswith("#")
     )
 
 
