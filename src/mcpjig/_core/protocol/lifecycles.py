@@ -57,7 +57,8 @@ class Stateless:
         }
         if self.log_level:
             defaults[meta.LOG_LEVEL] = self.log_level
-        return {**(params or {}), "_meta": defaults | object_at(params, "_meta")}
+        defaults |= object_at(params, "_meta")
+        return {**params, "_meta": defaults} if params else {"_meta": defaults}
 
     def headers(self, method: object, params: Object | None) -> dict[str, str]:
         mirrored = headers.mirrored(method, params) if isinstance(method, str) else {}

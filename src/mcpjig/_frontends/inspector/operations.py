@@ -16,7 +16,7 @@ from mcpjig._core.rules.replies.tracebacks import last_exception
 from mcpjig._core.transcript.events import Message
 from mcpjig._core.values.equality import sorted_json
 from mcpjig._frontends.inspector.connection import InspectedConnection, without_stderr
-from mcpjig._wire.client.callbacks import Observer
+from mcpjig._wire.client.callbacks import Caller
 from mcpjig._wire.client.calls import Call, Task
 from mcpjig._wire.client.tool_result import ToolResult
 
@@ -43,12 +43,7 @@ def _as_text(data: object) -> str:
 class _CancellableCall(Call):
     """Can cancel its task, which would otherwise keep running in the server."""
 
-    on_message: Callable[[Object, Observer], None]
     _task: Task | None = None
-
-    def _observe(self, message: Object) -> None:
-        super()._observe(message)
-        self.on_message(message, self._observe)
 
     async def start_task(self, timeout: float | None) -> Task:
         self._task = await super().start_task(timeout)
@@ -181,7 +176,9 @@ class Operation:
     async def _request(self) -> Object:
         requester = self.connection.requester
         if self.kind != "tool":
-            with self.connection.session.callbacks.calling(self._observe):
+            caller = Caller(self.connection.session.callbacks)
+            caller.on_message = self._observe
+            with caller:
                 return await requester.request_with_input(
                     self.method, self.params, timeout=DEADLINE
                 )
@@ -199,9 +196,8 @@ class Operation:
         self._progress = {"done": done, "total": total, "message": message}
         self.on_change(self)
 
-    def _observe(self, message: Object, caller: Observer | None = None) -> None:
-        """`caller` is what the session knows this run by."""
-        params, caller = object_at(message, "params"), caller or self._observe
+    def _observe(self, message: Object, caller: Caller) -> None:
+        params = object_at(message, "params")
         callers = self.connection.session.callbacks.possible_callers()
         if message["method"] == "notifications/message" and caller in callers:
             if len(callers) == 1:

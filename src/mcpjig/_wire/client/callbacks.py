@@ -1,7 +1,6 @@
 """Running users' code for what a server sends, so that what it raises reaches the user."""
 
 import asyncio
-import contextlib
 import inspect
 from collections.abc import Callable, Coroutine
 from contextvars import ContextVar
@@ -13,7 +12,7 @@ Observer = Callable[[Object], None]
 
 # Set in a caller's task, where the input rounds of a stateless request are answered. The task that
 # reads the request's own HTTP stream inherits it. Tasks that read a shared stream do not.
-_CALLER: ContextVar[tuple["Callbacks", Observer] | None] = ContextVar("caller", default=None)
+_CALLER: ContextVar["Caller | None"] = ContextVar("caller", default=None)
 
 
 class Callbacks:
@@ -21,23 +20,21 @@ class Callbacks:
         """`interrupt` fails all pending requests, and returns whether there were any."""
         self.observers: list[Observer] = []
         """Each is called with every notification, and every request for input."""
+        self.handlers: set[asyncio.Task[Any]] = set()
+        """The user's async handlers that still run."""
         self._interrupt = interrupt
         self._tasks: set[asyncio.Task[Any]] = set()
-        self._handlers: set[asyncio.Task[Any]] = set()
         self._unclaimed: BaseException | None = None
-        self._callers: list[Observer] = []
+        self.callers: list[Caller] = []
+        """The requests under way."""
 
-    def calling(self, caller: Observer) -> contextlib.AbstractContextManager[None]:
-        """Observe during a tool call, read or prompt, any of which may log and ask for input."""
-        return _Calling(self, caller)
-
-    def possible_callers(self) -> list[Observer]:
+    def possible_callers(self) -> list["Caller"]:
         """The callers whose request may have caused the message that is being dispatched."""
         current = _CALLER.get()
-        return [current[1]] if current and current[0] is self else self._callers
+        return [current] if current and current.callbacks is self else self.callers
 
     def dispatch(self, message: Object) -> None:
-        for observe in list(self.observers):
+        for observe in [*self.observers, *(caller.observe for caller in self.callers)]:
             try:
                 observe(message)
             except (KeyboardInterrupt, SystemExit):
@@ -48,7 +45,7 @@ class Callbacks:
     def run(self, handler: Callable[..., object], *arguments: Any) -> None:
         """Call a handler, which may be a coroutine function."""
         if inspect.iscoroutine(outcome := handler(*arguments)):
-            self._handlers.add(self.spawn(outcome))
+            self.handlers.add(self.spawn(outcome))
 
     def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
         task = asyncio.create_task(work)
@@ -58,8 +55,8 @@ class Callbacks:
 
     async def drain(self, timeout: float) -> None:
         """Wait for running handlers, so that a call returns only after the ones it triggered."""
-        if self._handlers and asyncio.current_task() not in self._handlers:
-            await asyncio.wait(self._handlers, timeout=timeout)
+        if asyncio.current_task() not in self.handlers:
+            await asyncio.wait(self.handlers, timeout=timeout)
             self.raise_unclaimed()
 
     def fail(self, failure: BaseException) -> None:
@@ -79,23 +76,29 @@ class Callbacks:
 
     def _on_task_done(self, task: asyncio.Task[Any]) -> None:
         self._tasks.discard(task)
-        self._handlers.discard(task)
+        self.handlers.discard(task)
         if not task.cancelled() and (failure := task.exception()):
             self.fail(failure)
 
 
-class _Calling:
-    """A class, since each call enters one, and `contextmanager` costs three times as much."""
+class Caller:
+    """A tool call, read or prompt, which may log and ask for input. It is entered while it runs."""
 
-    def __init__(self, callbacks: Callbacks, caller: Observer) -> None:
-        self._callbacks, self._caller = callbacks, caller
+    on_message: Callable[[Object, "Caller"], None] | None = None
+
+    def __init__(self, callbacks: Callbacks) -> None:
+        self.callbacks = callbacks
 
     def __enter__(self) -> None:
-        self._callbacks.observers.append(self._caller)
-        self._callbacks._callers.append(self._caller)
-        self._token = _CALLER.set((self._callbacks, self._caller))
+        self.callbacks.callers.append(self)
+        self._outer = _CALLER.get()
+        _CALLER.set(self)
 
     def __exit__(self, *exc_info: object) -> None:
-        _CALLER.reset(self._token)
-        self._callbacks._callers.remove(self._caller)
-        self._callbacks.observers.remove(self._caller)
+        _CALLER.set(self._outer)
+        self.callbacks.callers.remove(self)
+
+    def observe(self, message: Object) -> None:
+        """Called with every notification and request for input, whichever request caused it."""
+        if self.on_message:
+            self.on_message(message, self)

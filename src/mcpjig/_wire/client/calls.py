@@ -2,21 +2,21 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable
-from functools import cached_property, partial
+from collections.abc import Callable
+from functools import cached_property
 from typing import Literal
 
 from mcpjig._core.errors import Error, RequestTimeout, RpcError, ToolError, UsageError
-from mcpjig._core.protocol import headers, jsonrpc, meta
+from mcpjig._core.protocol import jsonrpc, meta
 from mcpjig._core.protocol.jsonrpc import Object, dig, object_at
 from mcpjig._core.protocol.quoting import brief, counted
 from mcpjig._core.secrets.redactor import Redactor
 from mcpjig._core.transcript.call_messages import CallMessages, notice
+from mcpjig._wire.client.callbacks import Caller
 from mcpjig._wire.client.session.requester import Requester
 from mcpjig._wire.client.session.session import Session
 from mcpjig._wire.client.tool_result import ToolResult
 from mcpjig._wire.client.views import Content, ElicitationRequest, LogMessage, Progress
-from mcpjig._wire.transport.tmp_folder import with_folder
 
 MessageKind = Literal["log message", "progress message", "elicitation"]
 ProgressHandler = Callable[[float, float | None, str | None], object]
@@ -69,7 +69,7 @@ class CallNotifications:
         result.elicitations.extend(map(ElicitationRequest, kept.get("elicitation", ())))
 
 
-class Call:
+class Call(Caller):
     """One tool call, from its first request to its result."""
 
     def __init__(
@@ -81,26 +81,27 @@ class Call:
     ) -> None:
         self._requester = requester
         self._session = session = requester.session
+        self.callbacks = session.callbacks
         self._tool = tool
         self._progress_handler = progress_handler
-        self._meta = {"progressToken": session.next_id(), **object_at(params, "_meta")}
-        self._params = params | {"_meta": self._meta}
+        self._meta = {"progressToken": session.next_id()}
+        if "_meta" in params:
+            self._meta |= object_at(params, "_meta")
+        self._params = {**params, "_meta": self._meta}
         self._messages = CallNotifications()
 
     @cached_property
     def _task_updated(self) -> asyncio.Event:
         return asyncio.Event()
 
-    def listening(self) -> contextlib.AbstractContextManager[None]:
-        return self._session.callbacks.calling(self._observe)
-
     async def run(self, timeout: float | None) -> ToolResult:
         """The call runs as a task only if the tool requires that."""
         if must_run_as_task(self._session, self._tool):
             return await self._run_as_task(timeout)
         try:
-            with self.listening():
-                return await self.finish(await self._send(self._params, timeout))
+            with self:
+                sent = self._requester.intercepted("tools/call", self._params, self._tool, timeout)
+                return await self.finish(await sent)
         except RpcError as error:
             needed = object_at(error.data, "requiredCapabilities", "extensions")
             if error.code != jsonrpc.MISSING_CAPABILITY or meta.TASKS_EXTENSION not in needed:
@@ -123,12 +124,14 @@ class Call:
         if revision.tasks is None:
             raise UsageError(f"Revision {revision} has no tasks.")
         params = self._params | {"task": {}} if _takes_core_tasks(self._session) else self._params
-        with self.listening():
-            started = await self._send(declaring_tasks(self._session, params), timeout)
+        params = declaring_tasks(self._session, params)
+        with self:
+            started = await self._requester.intercepted("tools/call", params, self._tool, timeout)
         return Task(self._requester, self, started)
 
     async def finish(self, result: Object) -> ToolResult:
-        await self._session.callbacks.drain(self._session.timeout)
+        if self.callbacks.handlers:
+            await self.callbacks.drain(self._session.timeout)
         self._requester.check_output(self._tool, result)
         return self._messages.tool_result(result, self._tool, self._session.recorder.redactor)
 
@@ -141,28 +144,15 @@ class Call:
                 await self._task_updated.wait()
         self._task_updated.clear()
 
-    def _send(self, params: Object, timeout: float | None) -> Awaitable[Object]:
-        send = partial(self._send_now, timeout=timeout)
-        return self._requester.intercepted("tools/call", params, send, self._tool)
-
-    def _send_now(self, params: Object, timeout: float | None) -> Awaitable[Object]:
-        mirrored = None
-        if self._session.mirrors_headers:
-            schema = dig(self._tool, "inputSchema")
-            arguments = with_folder(params["arguments"], self._session.tmp)
-            mirrored = headers.mirrored_arguments(schema, arguments)
-        return self._requester.request_with_input(
-            "tools/call", params, timeout=timeout, headers=mirrored
-        )
-
     def _collect_if_ours(self, kind: MessageKind, params: Object) -> None:
-        callers = self._session.callbacks.possible_callers()
-        if callers == [self._observe]:
+        callers = self.callbacks.possible_callers()
+        if callers == [self]:
             self._messages.keep(kind, params)
-        elif self._observe in callers:
+        elif self in callers:
             self._messages.uncertain += 1
 
-    def _observe(self, message: Object) -> None:
+    def observe(self, message: Object) -> None:
+        super().observe(message)
         method, params = message["method"], object_at(message, "params")
         if method == "notifications/message":
             self._collect_if_ours("log message", params)
@@ -177,7 +167,7 @@ class Call:
             self._messages.keep("progress message", members)
             if handler := self._progress_handler:
                 step = Progress(members)
-                self._session.callbacks.run(handler, step.progress, step.total, step.message)
+                self.callbacks.run(handler, step.progress, step.total, step.message)
 
 
 class Task:
@@ -207,7 +197,7 @@ class Task:
     async def result(self, *, timeout: float | None = None) -> ToolResult:
         """Wait for the end, answering what the server asks meanwhile."""
         timeout = self._session.resolve_timeout(timeout)
-        with self._call.listening():
+        with self._call:
             if self.id is None:
                 return await self._call.finish(self._started)
             in_core = self._session.revision.tasks == "core"
@@ -268,6 +258,8 @@ class Task:
 
 
 def must_run_as_task(session: Session, tool: Object | None) -> bool:
+    if not tool or "execution" not in tool:
+        return False
     return dig(tool, "execution", "taskSupport") == "required" and _takes_core_tasks(session)
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 from types import GenericAlias
 from typing import Any, Self
 
@@ -16,6 +15,7 @@ from mcpjig._core.transcript.observers import OBSERVERS
 from mcpjig._core.transcript.recorder import Recorder
 from mcpjig._core.transcript.transcript import Transcript
 from mcpjig._wire.client import views
+from mcpjig._wire.client.callbacks import Caller
 from mcpjig._wire.client.calls import Call, ProgressHandler, Task
 from mcpjig._wire.client.input_handlers import (
     Answers,
@@ -343,9 +343,8 @@ class Client(ClientProperties):
     async def _request_with_input(self, method: str, params: Object) -> Object:
         """Registers as a caller, so that no overlapping tool call claims its logs and questions."""
         requester = self._requester
-        with requester.session.callbacks.calling(lambda message: None):
-            send = partial(requester.request_with_input, method)
-            return await requester.intercepted(method, params, send)
+        with Caller(requester.session.callbacks):
+            return await requester.intercepted(method, params)
 
     async def _prepare(
         self,
@@ -358,8 +357,11 @@ class Client(ClientProperties):
         if not isinstance(name, str):
             raise UsageError(f"A tool's name is a string, not {name!r}.")
         requester = self._requester
-        params = {"name": name, "arguments": _as_object(arguments), "_meta": _as_object(meta)}
-        _check_handler("progress_handler", progress_handler)
+        params = {"name": name, "arguments": _as_object(arguments)}
+        if meta is not None:
+            params["_meta"] = _as_object(meta)
+        if progress_handler is not None:
+            _check_handler("progress_handler", progress_handler)
         handler = progress_handler or self._progress_handler
         return Call(requester, await requester.tool(name, timeout=timeout), params, handler)
 

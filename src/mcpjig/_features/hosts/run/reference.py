@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from mcpjig._core.errors import Error, RequestTimeout, RpcError
-from mcpjig._core.protocol import headers, revisions
+from mcpjig._core.protocol import revisions
 from mcpjig._core.protocol.content import text_of
 from mcpjig._core.protocol.jsonrpc import Object, dig, objects_at
 from mcpjig._core.protocol.listings import TOOLS
@@ -135,14 +135,13 @@ async def _call(
     server: ManagedServer, tool: Object, arguments: Object, outcome: ToolCalls, plan: HostsPlan
 ) -> ReferenceCall | None:
     """None if there was no answer, for which `outcome` then has the reason."""
-    name, schema, session = tool["name"], tool.get("inputSchema"), server.session
+    name, session = tool["name"], server.session
     plan.show_progress("Calling the server", name)
-    mirrored = headers.mirrored_arguments(schema, arguments) if session.mirrors_headers else None
     heard: list[Object] = []
     session.callbacks.observers.append(heard.append)
     try:
         result = await Requester(session, validate=False).request_with_input(
-            "tools/call", {"name": name, "arguments": arguments}, headers=mirrored
+            "tools/call", {"name": name, "arguments": arguments}, tool=tool
         )
         response: Object = {"result": result}
     except RpcError as error:

@@ -3,11 +3,12 @@
 import asyncio
 import json
 from collections.abc import Awaitable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from mcpjig._core.errors import ProtocolError, RequestTimeout, RpcError, TransportError
 from mcpjig._core.protocol import meta
-from mcpjig._core.protocol.headers import SESSION, annotation_flaws
+from mcpjig._core.protocol.headers import SESSION, annotation_flaws, mirrored_arguments
 from mcpjig._core.protocol.jsonrpc import HEADER_MISMATCH, METHOD_NOT_FOUND, Object, dig, object_at
 from mcpjig._core.protocol.limits import MAX_INPUT_ROUNDS
 from mcpjig._core.protocol.listings import TOOLS, ListingKind
@@ -16,10 +17,10 @@ from mcpjig._core.protocol.shapes.messages import result_violations
 from mcpjig._core.protocol.shapes.vocabulary import Violation
 from mcpjig._core.schema.walking import subschemas
 from mcpjig._wire.client.input_handlers import ARGUMENT_FOR
-from mcpjig._wire.client.interception import InterceptedRequest, Interceptor, Send
+from mcpjig._wire.client.interception import InterceptedRequest, Interceptor
 from mcpjig._wire.client.session.connection import malformed
 from mcpjig._wire.client.session.session import Session
-from mcpjig._wire.transport.interface import Headers, Reply, label
+from mcpjig._wire.transport.interface import Reply, label
 
 if TYPE_CHECKING:
     from mcpjig._core.schema.validation import Schema
@@ -47,10 +48,12 @@ class Requester:
         return self.result_of(reply, method, params)
 
     def intercepted(
-        self, method: str, params: Object, send: Send, tool: Object | None = None
+        self, method: str, params: Object, tool: Object | None = None, timeout: float | None = None
     ) -> Awaitable[Object]:
+        """`request_with_input`, through the interceptor if there is one."""
         if self.interceptor is None:
-            return send(params)
+            return self.request_with_input(method, params, tool=tool, timeout=timeout)
+        send = partial(self.request_with_input, method, tool=tool, timeout=timeout)
         return self.interceptor(InterceptedRequest(self.session, method, params, tool, send))
 
     async def request_with_input(
@@ -58,14 +61,20 @@ class Requester:
         method: str,
         params: Object,
         *,
+        tool: Object | None = None,
         timeout: float | None = None,
-        headers: Headers | None = None,
     ) -> Object:
-        """A request, repeated with our answers for as long as the server asks for input."""
-        sent, rounds = params, 0
+        """A request, repeated with our answers for as long as the server asks for input.
+
+        `tool` is the definition of the tool that it calls.
+        """
+        session, sent, rounds, headers = self.session, params, 0, None
         while True:
-            request = self.session.build(method, sent)
-            reply = await self.session.send(request, timeout=timeout, headers=headers)
+            request = session.build(method, sent)
+            if tool and session.mirrors_headers:
+                arguments = object_at(request, "params", "arguments")
+                headers = mirrored_arguments(tool.get("inputSchema"), arguments)
+            reply = await session.send(request, timeout=timeout, headers=headers)
             result = self.result_of(reply, method, sent)
             if result.get("resultType") != "input_required":
                 return result
@@ -123,20 +132,21 @@ class Requester:
         """Raise if a tool's successful result breaks its output schema."""
         if not (self.validate and tool and "outputSchema" in tool) or result.get("isError"):
             return
-        if not self.session.revision.structured_output:
-            return
         name = tool["name"]
         if name not in self._output_schemas:
             from mcpjig._core.schema.validation import Schema
 
             self._output_schemas[name] = Schema(tool["outputSchema"])
         schema = self._output_schemas[name]
-        if "structuredContent" not in result and schema.usable:
-            flaw = "the tool has an outputSchema, but the result has no structuredContent"
-        elif mismatches := schema.mismatches(result.get("structuredContent")):
-            flaw = f"its structuredContent does not fit the tool's outputSchema: {mismatches[0]}"
-        else:
+        if "structuredContent" in result and schema.accepts(result["structuredContent"]):
             return
+        if not (schema.usable and self.session.revision.structured_output):
+            return
+        if "structuredContent" not in result:
+            flaw = "the tool has an outputSchema, but the result has no structuredContent"
+        else:
+            mismatch = schema.mismatches(result["structuredContent"])[0]
+            flaw = f"its structuredContent does not fit the tool's outputSchema: {mismatch}"
         sent = json.dumps(result, ensure_ascii=False).encode(errors="backslashreplace")
         raise malformed(f"tools/call {brief(name)}", flaw, sent, self.session.recorder)
 
@@ -170,9 +180,9 @@ class Requester:
             raise RequestTimeout(f"A callback gave no answer within {timeout:g} s.") from None
 
     def _shape_flaw(self, result: Object, method: str, params: Object | None) -> str:
-        revision = self.session.revision
+        revision = self.session.lifecycle.revision
         kind = result.get("resultType")
-        if revision.stateless and not _is_allowed_result_type(kind, method, params):
+        if kind != "complete" and revision.stateless and not _is_allowed_type(kind, method, params):
             return f"its resultType {brief(kind)} is not one that this request allows"
         # The only tasks that a client starts are tool calls.
         judged_as = "tools/call" if method == "tasks/result" else method
@@ -205,7 +215,7 @@ class Requester:
             self._tools = None
 
 
-def _is_allowed_result_type(result_type: object, method: str, params: Object | None) -> bool:
+def _is_allowed_type(result_type: object, method: str, params: Object | None) -> bool:
     if result_type == "input_required":
         return method in _MAY_ASK_FOR_INPUT
     if result_type == "task":

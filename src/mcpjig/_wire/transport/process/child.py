@@ -205,6 +205,9 @@ class Process(asyncio.SubprocessProtocol):
         self._stdin = cast(asyncio.WriteTransport, self._child.get_pipe_transport(0))
         self._stdin.set_write_buffer_limits(_INPUT_BUFFER_BYTES)
         limit_read_size(self._stdout())
+        for fd in (1, 2):
+            if pipe := self._child.get_pipe_transport(fd):
+                pipe.set_protocol(_PromptReader(self, fd, pipe.get_protocol()))
         self._tree.adopt(self._child.get_pid())
         if self._link:
             self._link.watch(self._child.get_pid())
@@ -254,6 +257,19 @@ class Process(asyncio.SubprocessProtocol):
             self._exit.code = self._child.get_returncode() or 0
             self._on_end(f"The server {exit_phrase(self._exit.code)}")
             self._recorder.add(self._exit)
+
+
+class _PromptReader(asyncio.Protocol):
+    """Passes a child's output on at once. asyncio's own reader takes another turn of the loop."""
+
+    def __init__(self, process: Process, fd: int, replaced: asyncio.BaseProtocol) -> None:
+        self._process, self._fd, self._replaced = process, fd, replaced
+
+    def data_received(self, data: bytes) -> None:
+        self._process.pipe_data_received(self._fd, data)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._replaced.connection_lost(exc)
 
 
 async def _await_spawn(spawning: asyncio.Task[Any]) -> None:
