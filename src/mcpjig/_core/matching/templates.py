@@ -53,8 +53,11 @@ class TemplatePath:
     def find(self, scope: Scope) -> Any:
         value: Any = scope
         for step in self.steps:
-            key = step.find(scope) if isinstance(step, TemplatePath) else step
-            value = ABSENT if key is ABSENT else member(value, as_text(key))
+            if isinstance(step, str):
+                value = member(value, step)
+            else:
+                key = step.find(scope)
+                value = ABSENT if key is ABSENT else member(value, as_text(key))
         return value
 
     def need(self, scope: Scope) -> Any:
@@ -96,8 +99,8 @@ class TemplateReader:
         elif not has_placeholders(value):
             ensure_json(node)
         elif isinstance(value, str):
-            parts = self._parts(node)
-            return parts[0] if len(parts) == 1 else self.text(node)
+            first, *rest = self._parts(node)
+            return self.text(node) if rest or isinstance(first, str) else first
         elif isinstance(value, list):
             items = [self.template(node[index]) for index in range(len(value))]
             return lambda scope: [item(scope) for item in items]
@@ -111,7 +114,14 @@ class TemplateReader:
         if "{{" not in node.as_a(str):
             return _constant(node.value)
         parts = self._parts(node)
-        return lambda scope: "".join([as_text(part(scope)) for part in parts])
+
+        def joined(scope: Scope) -> str:
+            text = ""
+            for part in parts:
+                text += part if isinstance(part, str) else as_text(part(scope))
+            return text
+
+        return joined
 
     def pattern(self, node: Node) -> Template:
         """Read a pattern. Placeholders compare literally, so their values are never matchers."""
@@ -160,29 +170,27 @@ class TemplateReader:
         pieces = _PLACEHOLDER.split(node.value) if isinstance(node.value, str) else []
         if self.literal or sum(map(bool, pieces)) < 2:
             return whole
-        are_values = [i % 2 and piece[0] == "{" for i, piece in enumerate(pieces) if piece]
-        parts = list(zip(self._parts(node), are_values, strict=True))
+        parts = self._parts(node)
         return lambda scope: "".join(
-            re.escape(as_text(part(scope))) if is_value else part(scope) for part, is_value in parts
+            part if isinstance(part, str) else re.escape(as_text(part(scope))) for part in parts
         )
 
-    def _parts(self, node: Node) -> list[Template]:
+    def _parts(self, node: Node) -> list[str | Template]:
+        """Plain text and placeholders, in their order."""
         if self.literal:
-            return [_constant(node.as_a(str))]
+            return [node.as_a(str)]
         pieces = _PLACEHOLDER.split(node.as_a(str))
         unclosed = re.compile(rf"\{{\{{\s*({'|'.join(self.roots)})\b")
         for found in filter(None, map(unclosed.search, pieces[::2])):
             problem = f'has {excerpt(found.string[found.start() :], 40)!r}, which no "}}}}" closes.'
             raise node.error(f"{problem} {_ESCAPE}")
         return [
-            self._placeholder(node, piece) if index % 2 else _constant(piece)
+            ("{{" if piece == "\\{{" else self._placeholder(node, piece)) if index % 2 else piece
             for index, piece in enumerate(pieces)
             if piece
         ]
 
     def _placeholder(self, node: Node, piece: str) -> Template:
-        if piece.startswith("\\"):
-            return _constant("{{")
         expression, has_fallback, fallback_json = piece[2:-2].partition("??")
         path = self._read_path(node, expression.strip())
         if not has_fallback:
