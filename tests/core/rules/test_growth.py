@@ -1,8 +1,7 @@
 """The rules' work grows in step with a transcript. Work is counted in lines run, not in time."""
 
-import sys
-
 import pytest
+from work_count import lines_run
 
 from core.rules.transcripts import judged, record
 from mcpjig._core.protocol import meta
@@ -79,21 +78,9 @@ def one_tool_with_many_references(recorder, size):
     exchange(recorder, "tools/list", {}, {"tools": [tool]})
 
 
-def lines_run(fill, size):
+def work(fill, size):
     fill(recorder := Recorder(), size)
-    count, previous = 0, sys.gettrace()
-
-    def trace(frame, event, argument):
-        nonlocal count
-        count += 1
-        return trace
-
-    sys.settrace(trace)
-    try:
-        judged(recorder)
-    finally:
-        sys.settrace(previous)
-    return count
+    return lines_run(lambda: judged(recorder))
 
 
 @pytest.mark.parametrize(
@@ -101,6 +88,6 @@ def lines_run(fill, size):
     [busy_session, busy_stateless_connection, many_flawed_tools, one_tool_with_many_references],
 )
 def test_work_is_linear(fill):
-    lines_run(fill, 1)  # Fills the caches.
-    small, middle, large = (lines_run(fill, size) for size in (10, 60, 110))
+    work(fill, 1)  # Fills the caches.
+    small, middle, large = (work(fill, size) for size in (10, 60, 110))
     assert large - middle < 1.03 * (middle - small)  # Binary searches add 2%.

@@ -7,6 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from mcpjig._core.errors import Error, RpcError, TransportError
@@ -16,7 +17,7 @@ from mcpjig._core.rules.replies.tracebacks import last_exception
 from mcpjig._core.transcript.events import Message
 from mcpjig._core.values.equality import sorted_json
 from mcpjig._frontends.inspector.connection import InspectedConnection, without_stderr
-from mcpjig._wire.client.callbacks import Caller
+from mcpjig._wire.client.callers import Caller
 from mcpjig._wire.client.calls import Call, Task
 from mcpjig._wire.client.tool_result import ToolResult
 
@@ -176,17 +177,16 @@ class Operation:
     async def _request(self) -> Object:
         requester = self.connection.requester
         if self.kind != "tool":
-            caller = Caller(self.connection.session.callbacks)
-            caller.on_message = self._observe
-            with caller:
+            caller = Caller(self.connection.session.callbacks.callers)
+            with self._observing(caller), caller:
                 return await requester.request_with_input(
                     self.method, self.params, timeout=DEADLINE
                 )
         tool = self.connection.tool(self.name)
         call = _CancellableCall(requester, tool, self.params, self._note_progress)
-        call.on_message = self._observe
         try:
-            self.tool_result = await call.run(DEADLINE)
+            with self._observing(call):
+                self.tool_result = await call.run(DEADLINE)
         except asyncio.CancelledError:
             self.connection.session.callbacks.spawn(call.cancel_task())
             raise
@@ -196,9 +196,12 @@ class Operation:
         self._progress = {"done": done, "total": total, "message": message}
         self.on_change(self)
 
-    def _observe(self, message: Object, caller: Caller) -> None:
+    def _observing(self, caller: Caller) -> contextlib.AbstractContextManager[None]:
+        return self.connection.session.callbacks.observing(partial(self._observe, caller))
+
+    def _observe(self, caller: Caller, message: Object) -> None:
         params = object_at(message, "params")
-        callers = self.connection.session.callbacks.possible_callers()
+        callers = caller.callers.possible()
         if message["method"] == "notifications/message" and caller in callers:
             if len(callers) == 1:
                 self._logs.append(params | {"data": _as_text(params.get("data"))})
@@ -206,6 +209,6 @@ class Operation:
             else:
                 self._unclear_logs += 1
             self.on_change(self)
-        elif message["method"] == "notifications/tasks/status" and callers == [caller]:
+        elif message["method"] == "notifications/tasks/status" and list(callers) == [caller]:
             self._progress = (self._progress or {}) | {"message": params.get("statusMessage")}
             self.on_change(self)

@@ -1,18 +1,15 @@
 """Running users' code for what a server sends, so that what it raises reaches the user."""
 
 import asyncio
+import contextlib
 import inspect
-from collections.abc import Callable, Coroutine
-from contextvars import ContextVar
+from collections.abc import Callable, Coroutine, Iterator
 from typing import Any
 
 from mcpjig._core.protocol.jsonrpc import Object
+from mcpjig._wire.client.callers import Callers
 
 Observer = Callable[[Object], None]
-
-# Set in a caller's task, where the input rounds of a stateless request are answered. The task that
-# reads the request's own HTTP stream inherits it. Tasks that read a shared stream do not.
-_CALLER: ContextVar["Caller | None"] = ContextVar("caller", default=None)
 
 
 class Callbacks:
@@ -25,16 +22,18 @@ class Callbacks:
         self._interrupt = interrupt
         self._tasks: set[asyncio.Task[Any]] = set()
         self._unclaimed: BaseException | None = None
-        self.callers: list[Caller] = []
-        """The requests under way."""
+        self.callers = Callers()
 
-    def possible_callers(self) -> list["Caller"]:
-        """The callers whose request may have caused the message that is being dispatched."""
-        current = _CALLER.get()
-        return [current] if current and current.callbacks is self else self.callers
+    @contextlib.contextmanager
+    def observing(self, observer: Observer) -> Iterator[None]:
+        self.observers.append(observer)
+        try:
+            yield
+        finally:
+            self.observers.remove(observer)
 
     def dispatch(self, message: Object) -> None:
-        for observe in [*self.observers, *(caller.observe for caller in self.callers)]:
+        for observe in [*self.observers, self.callers.route]:
             try:
                 observe(message)
             except (KeyboardInterrupt, SystemExit):
@@ -79,26 +78,3 @@ class Callbacks:
         self.handlers.discard(task)
         if not task.cancelled() and (failure := task.exception()):
             self.fail(failure)
-
-
-class Caller:
-    """A tool call, read or prompt, which may log and ask for input. It is entered while it runs."""
-
-    on_message: Callable[[Object, "Caller"], None] | None = None
-
-    def __init__(self, callbacks: Callbacks) -> None:
-        self.callbacks = callbacks
-
-    def __enter__(self) -> None:
-        self.callbacks.callers.append(self)
-        self._outer = _CALLER.get()
-        _CALLER.set(self)
-
-    def __exit__(self, *exc_info: object) -> None:
-        _CALLER.set(self._outer)
-        self.callbacks.callers.remove(self)
-
-    def observe(self, message: Object) -> None:
-        """Called with every notification and request for input, whichever request caused it."""
-        if self.on_message:
-            self.on_message(message, self)

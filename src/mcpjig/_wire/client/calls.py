@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 from collections.abc import Callable
-from functools import cached_property
 from typing import Literal
 
 from mcpjig._core.errors import Error, RequestTimeout, RpcError, ToolError, UsageError
@@ -12,7 +11,7 @@ from mcpjig._core.protocol.jsonrpc import Object, dig, object_at
 from mcpjig._core.protocol.quoting import brief, counted
 from mcpjig._core.secrets.redactor import Redactor
 from mcpjig._core.transcript.call_messages import CallMessages, notice
-from mcpjig._wire.client.callbacks import Caller
+from mcpjig._wire.client.callers import Caller
 from mcpjig._wire.client.session.requester import Requester
 from mcpjig._wire.client.session.session import Session
 from mcpjig._wire.client.tool_result import ToolResult
@@ -33,16 +32,16 @@ class CallNotifications:
     def __init__(self) -> None:
         # Made on first use, since most calls bring none.
         self._kept: dict[MessageKind, CallMessages[Object]] = {}
-        self.uncertain = 0
-        """How many logs and elicitations may equally belong to an overlapping request."""
 
     def keep(self, kind: MessageKind, message: Object) -> None:
         if kind not in self._kept:
             self._kept[kind] = CallMessages(kind)
         self._kept[kind].keep(message)
 
-    def tool_result(self, result: Object, tool: Object | None, redactor: Redactor) -> ToolResult:
-        """The wire's result of the call, together with these notifications."""
+    def tool_result(
+        self, result: Object, tool: Object | None, redactor: Redactor, uncertain: int = 0
+    ) -> ToolResult:
+        """The wire's result of the call, with these notifications. See `Caller.uncertain`."""
         whole = ToolResult(
             content=list(map(Content, jsonrpc.objects_at(result, "content"))),
             structured_content=result.get("structuredContent"),
@@ -51,16 +50,16 @@ class CallNotifications:
             _tool=tool,
             _redactor=redactor,
         )
-        if self._kept or self.uncertain:
-            self._add_to(whole)
+        if self._kept or uncertain:
+            self._add_to(whole, uncertain)
         return whole
 
-    def _add_to(self, result: ToolResult) -> None:
+    def _add_to(self, result: ToolResult, uncertain: int) -> None:
         kept = self._kept
         notices = [line for messages in kept.values() for line in messages.notices()]
-        if self.uncertain:
+        if uncertain:
             text = (
-                f"Left out {counted(self.uncertain, 'message')} that may belong to an overlapping "
+                f"Left out {counted(uncertain, 'message')} that may belong to an overlapping "
                 "request. The handlers and the transcript have every log and elicitation."
             )
             notices.append(notice(text))
@@ -81,18 +80,14 @@ class Call(Caller):
     ) -> None:
         self._requester = requester
         self._session = session = requester.session
-        self.callbacks = session.callbacks
         self._tool = tool
         self._progress_handler = progress_handler
-        self._meta = {"progressToken": session.next_id()}
+        request_meta = {"progressToken": session.next_id()}
         if "_meta" in params:
-            self._meta |= object_at(params, "_meta")
-        self._params = {**params, "_meta": self._meta}
+            request_meta |= object_at(params, "_meta")
+        self._params = {**params, "_meta": request_meta}
         self._messages = CallNotifications()
-
-    @cached_property
-    def _task_updated(self) -> asyncio.Event:
-        return asyncio.Event()
+        super().__init__(session.callbacks.callers, request_meta["progressToken"])
 
     async def run(self, timeout: float | None) -> ToolResult:
         """The call runs as a task only if the tool requires that."""
@@ -101,7 +96,8 @@ class Call(Caller):
         try:
             with self:
                 sent = self._requester.intercepted("tools/call", self._params, self._tool, timeout)
-                return await self.finish(await sent)
+                result = await sent
+            return await self.finish(result)
         except RpcError as error:
             needed = object_at(error.data, "requiredCapabilities", "extensions")
             if error.code != jsonrpc.MISSING_CAPABILITY or meta.TASKS_EXTENSION not in needed:
@@ -130,44 +126,27 @@ class Call(Caller):
         return Task(self._requester, self, started)
 
     async def finish(self, result: Object) -> ToolResult:
-        if self.callbacks.handlers:
-            await self.callbacks.drain(self._session.timeout)
+        if self._session.callbacks.handlers:
+            await self._session.callbacks.drain(self._session.timeout)
         self._requester.check_output(self._tool, result)
-        return self._messages.tool_result(result, self._tool, self._session.recorder.redactor)
+        return self.with_notifications(result)
 
-    async def pause(self, task: Object) -> None:
-        """Wait for the task's poll interval, or until the server sends a task's status."""
-        interval = task.get("pollIntervalMs", task.get("pollInterval"))
-        interval = interval if isinstance(interval, int | float) else DEFAULT_POLL_MS
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(max(interval, 1) / 1000):
-                await self._task_updated.wait()
-        self._task_updated.clear()
+    def with_notifications(self, result: Object) -> ToolResult:
+        redactor = self._session.recorder.redactor
+        return self._messages.tool_result(result, self._tool, redactor, self.uncertain)
 
-    def _collect_if_ours(self, kind: MessageKind, params: Object) -> None:
-        callers = self.callbacks.possible_callers()
-        if callers == [self]:
-            self._messages.keep(kind, params)
-        elif self in callers:
-            self._messages.uncertain += 1
-
-    def observe(self, message: Object) -> None:
-        super().observe(message)
+    def receive(self, message: Object) -> None:
         method, params = message["method"], object_at(message, "params")
         if method == "notifications/message":
-            self._collect_if_ours("log message", params)
+            self._messages.keep("log message", params)
         elif method == "elicitation/create":
-            self._collect_if_ours("elicitation", params)
-        elif method == "notifications/tasks/status":
-            self._task_updated.set()
-        elif method == "notifications/progress":
-            if params.get("progressToken") != self._meta["progressToken"]:
-                return
+            self._messages.keep("elicitation", params)
+        else:
             members = {k: v for k, v in params.items() if k in ("progress", "total", "message")}
             self._messages.keep("progress message", members)
             if handler := self._progress_handler:
                 step = Progress(members)
-                self.callbacks.run(handler, step.progress, step.total, step.message)
+                self._session.callbacks.run(handler, step.progress, step.total, step.message)
 
 
 class Task:
@@ -184,6 +163,7 @@ class Task:
         task = task or object_at(started, "_meta", _DRAFT_TASK_KEY)
         self.id: str | None = task.get("taskId")
         """None if the server chose to answer at once."""
+        self._updated = call.callers.task_updated(self.id)
 
     async def status(self) -> str:
         """`working`, `input_required`, `completed`, `failed` or `cancelled`."""
@@ -197,16 +177,16 @@ class Task:
     async def result(self, *, timeout: float | None = None) -> ToolResult:
         """Wait for the end, answering what the server asks meanwhile."""
         timeout = self._session.resolve_timeout(timeout)
-        with self._call:
-            if self.id is None:
-                return await self._call.finish(self._started)
-            in_core = self._session.revision.tasks == "core"
-            late = f"Task {brief(self.id)} did not end within {timeout:g} s."
-            describe = self._session.connection.describe
-            async with self._session.clock.limit(timeout, lambda: RequestTimeout(describe(late))):
+        if self.id is None:
+            return await self._call.finish(self._started)
+        in_core = self._session.revision.tasks == "core"
+        late = f"Task {brief(self.id)} did not end within {timeout:g} s."
+        describe = self._session.connection.describe
+        async with self._session.clock.limit(timeout, lambda: RequestTimeout(describe(late))):
+            with self._call:
                 outcome = await (self._fetch(timeout) if in_core else self._poll())
-                self._has_ended = True
-                return await self._call.finish(outcome)
+            self._has_ended = True
+            return await self._call.finish(outcome)
 
     async def _abandon(self) -> None:
         """Cancel the task if the server can, without hiding the error that ended the wait."""
@@ -224,7 +204,7 @@ class Task:
                 raise
         # fastmcp 2 and 3 refuse tasks/result until the task has ended, though they should wait.
         while (task := await self._request("tasks/get")).get("status") == "working":
-            await self._call.pause(task)
+            await self._pause(task)
         return await self._request("tasks/result", timeout=timeout)
 
     async def _poll(self) -> Object:
@@ -248,7 +228,16 @@ class Task:
                 responses = await self._requester.answer_all(new)
                 await self._request("tasks/update", {"inputResponses": responses})
             else:
-                await self._call.pause(task)
+                await self._pause(task)
+
+    async def _pause(self, task: Object) -> None:
+        """Wait for the task's poll interval, or until the server sends its status."""
+        interval = task.get("pollIntervalMs", task.get("pollInterval"))
+        interval = interval if isinstance(interval, int | float) else DEFAULT_POLL_MS
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(max(interval, 1) / 1000):
+                await self._updated.wait()
+        self._updated.clear()
 
     async def _request(
         self, method: str, params: Object | None = None, *, timeout: float | None = None

@@ -15,7 +15,7 @@ from mcpjig._core.transcript.observers import OBSERVERS
 from mcpjig._core.transcript.recorder import Recorder
 from mcpjig._core.transcript.transcript import Transcript
 from mcpjig._wire.client import views
-from mcpjig._wire.client.callbacks import Caller
+from mcpjig._wire.client.callers import Caller
 from mcpjig._wire.client.calls import Call, ProgressHandler, Task
 from mcpjig._wire.client.input_handlers import (
     Answers,
@@ -343,7 +343,7 @@ class Client(ClientProperties):
     async def _request_with_input(self, method: str, params: Object) -> Object:
         """Registers as a caller, so that no overlapping tool call claims its logs and questions."""
         requester = self._requester
-        with Caller(requester.session.callbacks):
+        with Caller(requester.session.callbacks.callers):
             return await requester.intercepted(method, params)
 
     async def _prepare(

@@ -138,11 +138,11 @@ async def _call(
     name, session = tool["name"], server.session
     plan.show_progress("Calling the server", name)
     heard: list[Object] = []
-    session.callbacks.observers.append(heard.append)
     try:
-        result = await Requester(session, validate=False).request_with_input(
-            "tools/call", {"name": name, "arguments": arguments}, tool=tool
-        )
+        with session.callbacks.observing(heard.append):
+            result = await Requester(session, validate=False).request_with_input(
+                "tools/call", {"name": name, "arguments": arguments}, tool=tool
+            )
         response: Object = {"result": result}
     except RpcError as error:
         response = {"error": {"code": error.code, "message": error.message, "data": error.data}}
@@ -150,8 +150,6 @@ async def _call(
         outcome.unanswered = f"No host called it, since the server gave us no answer. {error}"
         await server.close(hung=isinstance(error, RequestTimeout))
         return None
-    finally:
-        session.callbacks.observers.remove(heard.append)
     asked = any(str(message.get("method")) in ARGUMENT_FOR for message in heard)
     text = dig(response, "error", "message") or text_of(objects_at(response, "result", "content"))
     reply = ToolReply(tool=tool, arguments=arguments, text=text, is_error=is_failure(response))

@@ -117,6 +117,6 @@ async def _call(client: Client, name: str, arguments: Object, tool: Object | Non
         result = await call.run(None)
         outcome = result.raw
     except RpcError as error:
-        outcome, result = error, call._messages.tool_result({}, tool, client._recorder.redactor)
-    may_lack_logs = bool(call._messages.uncertain)
+        outcome, result = error, call.with_notifications({})
+    may_lack_logs = bool(call.uncertain)
     return StepReply("call", outcome, tool, result.progress, result.logs, (), may_lack_logs)

@@ -39,7 +39,6 @@ class Requester:
         self._listing = asyncio.Lock()
         self._output_schemas: dict[str, Schema] = {}
         self._unfit_for_http: dict[str, str] = {}
-        session.callbacks.observers.append(self._forget_changed_tools)
 
     async def request(
         self, method: str, params: Object | None = None, *, timeout: float | None = None
@@ -203,6 +202,9 @@ class Requester:
     def _cache_tools(self, tools: list[Object]) -> None:
         self._tools = {tool["name"]: tool for tool in tools if isinstance(tool.get("name"), str)}
         self._output_schemas.clear()
+        # Only now, since many requesters make one call in a long session, and list nothing.
+        if self._forget_changed_tools not in self.session.callbacks.observers:
+            self.session.callbacks.observers.append(self._forget_changed_tools)
         if self.validate and self.session.mirrors_headers:
             self._unfit_for_http = {
                 name: f"Clients over HTTP must drop the tool {brief(name)}: {flaw}."
