@@ -173,17 +173,32 @@ def test_file_in_pytest(size):
     run_pytest(test_file(size))
 
 
-def shared_cassette(size):
-    """Replays tests that have a session each in one file."""
-    head = "import pytest\nfrom file_workloads import call_all"
+def sharing_tests(size):
+    head = """\
+import pytest
+from file_workloads import call_all, shop
+@pytest.fixture
+def jig_target():
+    return shop()"""
     test = """\
 @pytest.mark.jig_cassette("shop.json", all_played=True)
 def test_{}(jig_cassette):
     call_all(jig_cassette, range(5))"""
+    return written("test_shop.py", [head, *map(test.format, range(size))])
+
+
+def record_shared_cassette(size):
+    """Records a session for each test in one file."""
+    run_pytest("--jig-record=once", sharing_tests(size))
+    assert len(json.loads(Path("shop.json").read_text(encoding="utf-8"))["sessions"]) == size
+
+
+def shared_cassette(size):
+    """Replays tests that have a session each in one file."""
     record(5)
     cassette = json.loads(Path("shop.json").read_text(encoding="utf-8"))
     names = [f"test_shop.py::test_{number}" for number in range(size)]
     exchanges = [{"session": name} | each for name in names for each in cassette["exchanges"]]
     cassette |= {"format": 2, "sessions": {name: {} for name in names}, "exchanges": exchanges}
     written("shop.json", [json.dumps(cassette, indent=2)])
-    run_pytest(written("test_shop.py", [head, *map(test.format, range(size))]))
+    run_pytest(sharing_tests(size))

@@ -98,6 +98,7 @@ WORKLOADS = {
     "test-file": (2_000, lambda size: mcpjig("test", stored.test_file(size), stored.mock_file(1))),
     "pytest": (1_000, stored.test_file_in_pytest),
     "shared-cassette": (1_000, stored.shared_cassette),
+    "record-shared": (1_000, stored.record_shared_cassette),
     "eval": (2_000, stored.evals),
     "har": (4_000, stored.har),
 }

@@ -43,6 +43,10 @@ def cache_folder() -> Path:
 
 
 def read_text(path: Path) -> str:
+    return decode_text(read_bytes(path), str(path))
+
+
+def read_bytes(path: Path) -> bytes:
     try:
         with _once_free(lambda: path.open("rb")) as file:
             size = os.fstat(file.fileno()).st_size  # A pipe reports 0.
@@ -53,7 +57,7 @@ def read_text(path: Path) -> str:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
     if max(size, len(data)) > MAX_FILE_BYTES:
         raise UsageError(f"{path} is over the limit of {MAX_FILE_BYTES // 2**20} MiB.")
-    return decode_text(data, str(path))
+    return data
 
 
 def decode_text(data: bytes, name: str) -> str:

@@ -20,7 +20,7 @@ from features.mock.ways import MCPJIG, UNFORKED, run
 from features.mock.wire import lines
 from mcpjig import Cassette, Client, MockServer, Stdio, UsageError
 from mcpjig._core import files
-from mcpjig._features.cassette.format.shared_file import load_for_test, session_names
+from mcpjig._features.cassette.format.shared_file import load_for_test, load_sessions
 
 SERVER = [sys.executable, "-S", str(Path(__file__).with_name("counting_server.py"))]
 
@@ -252,7 +252,7 @@ def test_sessions_keep_their_order_in_a_file_whose_keys_were_sorted(shop, path):
 def test_tests_that_share_a_file_get_copies_of_its_present_content(tmp_path):
     path = tmp_path / "shared.json"
     shutil.copy(Path(__file__).with_name("sessions-format-2.json"), path)
-    name = next(iter(session_names(path)))
+    name = next(iter(load_sessions(path)))
     load_for_test(path, name).server_info["name"] = "changed by a test"
     assert load_for_test(path, name).server_info["name"] != "changed by a test"
 

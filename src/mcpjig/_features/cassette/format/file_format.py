@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Collection
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -62,14 +63,13 @@ def to_text(recording: Recording) -> str:
 def head_of(recording: Recording) -> str:
     """All that comes before the first exchange."""
     members = _head_members(recording)
-    sessions = {
-        name: {
-            key: value
-            for key, value in _head_members(session).items()
-            if key in _SESSION_KEYS and value != members[key]
-        }
-        for name, session in recording.sessions.items()
-    }
+
+    @cache
+    def differences(session: Recording) -> Object:
+        own = _head_members(session).items()
+        return {key: value for key, value in own if key in _SESSION_KEYS and value != members[key]}
+
+    sessions = {name: differences(session) for name, session in recording.sessions.items()}
     questions = {
         _question_id(shared): shared
         for recorded in recording.exchanges
@@ -158,10 +158,13 @@ def _recording(root: Node) -> Recording:
     root.only(_KEYS)
     recording = _head(root)
     root.need("exchanges").as_a(list)
-    for name, node in root.members("sessions"):
-        # A session holds only what differs from the file's own head.
-        members = root.value | node.only(_SESSION_KEYS).value
-        recording.sessions[name] = _head(node.with_value(members))
+    heads: dict[str, Recording] = {}
+    for name, differences in root.section("sessions").value.items():
+        # A session holds only what differs from the file's own head, and most hold the same.
+        if (key := repr(differences)) not in heads:
+            node = root["sessions"][name].only(_SESSION_KEYS)
+            heads[key] = _head(node.with_value(root.value | differences))
+        recording.sessions[name] = heads[key]
     questions = {name: _shared_question(node) for name, node in root.members("questions")}
     sessions = recording.sessions or (FIRST_SESSION,)
     recording.exchanges = [_exchange(node, sessions, questions) for node in root.items("exchanges")]

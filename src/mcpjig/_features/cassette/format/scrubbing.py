@@ -3,7 +3,7 @@
 import base64
 import json
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -31,6 +31,8 @@ from mcpjig._wire.transport.targets import Hosted, Stdio, Target, secrets_of
 
 Labeller = Callable[[str], str | None]
 """Gives a secret's label, "" for a mask without one, or None to leave it as it is."""
+Holding = Callable[[str], Iterable[Recorded]]
+"""Gives the earlier exchanges whose JSON holds a text, in the order of the recording."""
 
 _COUNTERS = ("progress", "total", "maxTokens", "max_tokens")
 _BINARY_KEYS = {"blob", "data"}
@@ -109,7 +111,7 @@ class Scrubber:
         return self.masked(result, lambda secret: "")
 
     def exchange(
-        self, recorded: Recorded, ignored: Ignored, earlier: Sequence[Recorded] = ()
+        self, recorded: Recorded, ignored: Ignored, holding: Holding = lambda text: ()
     ) -> Recorded:
         """Mask an exchange. A secret found by its field name is masked everywhere else too."""
         self.learn_from(recorded.parts)
@@ -118,7 +120,7 @@ class Scrubber:
         def compared(secret: str) -> str:
             """Labels a secret that a replay matches on, which needs a fingerprint."""
             # Only now may a name show that a text of the server's held a secret.
-            source = None if self.labels.get(secret) else _source_of(secret, earlier)
+            source = None if self.labels.get(secret) else _source_of(secret, holding)
             if source:
                 self.labels.from_server(secret, request_key(source.method, source.params, ignored))
             label = self.labels.from_client(secret)
@@ -252,12 +254,13 @@ def searchable(value: Any) -> str:
     return "\n".join([json.dumps(value), *filter(None, map(decoded_blob, blobs))])
 
 
-def _source_of(secret: str, earlier: Sequence[Recorded]) -> Recorded | None:
+def _source_of(secret: str, holding: Holding) -> Recorded | None:
     """The first exchange in which the server sent the secret."""
     if is_ambiguous(secret):
         return None
     spelling = json.dumps(secret)[1:-1]
-    return next((source for source in earlier if spelling in json.dumps(source.parts[1:])), None)
+    sources = (each for each in holding(spelling) if spelling in json.dumps(each.parts[1:]))
+    return next(sources, None)
 
 
 def _in_order(params: Object) -> Object:

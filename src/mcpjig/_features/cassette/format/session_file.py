@@ -12,8 +12,10 @@ from pathlib import Path
 from mcpjig._core import files
 from mcpjig._core.errors import UsageError
 from mcpjig._core.growing_file import GrowingFile, locked
-from mcpjig._features.cassette.format import file_format, sessions
+from mcpjig._features.cassette.format import file_format, sessions, stored_sessions
 from mcpjig._features.cassette.format.recording import Recorded, Recording
+from mcpjig._features.cassette.format.shared_file import read_sessions
+from mcpjig._features.cassette.format.stored_sessions import StoredSession, StoredSessions
 
 _TAIL = file_format.TAIL.encode()
 # In the file as we write it, only the list of exchanges and its items are indented like these.
@@ -45,7 +47,9 @@ class SessionFile:
         """This session's exchanges, as the file has them."""
         self._replaced: list[bytes] = []
         self._replaced_names: set[str] = set()
-        self._others: dict[str, Recording] | None = None
+        self._searched_names: set[str] = set()
+        """The sessions under which the file may have saved or replaced exchanges."""
+        self._others: StoredSessions | None = None
         """What else the file holds, unless it has changed since that was read."""
         self._parts_before = 0
         """How many of the file's parts come before this session's."""
@@ -57,10 +61,11 @@ class SessionFile:
     def saved_count(self) -> int:
         return len(self._saved)
 
-    def replace(self, exchanges: Iterable[Recorded], names: Iterable[str] = ()) -> None:
+    def replace(self, exchanges: list[Recorded], names: Iterable[str] = ()) -> None:
         """The next save removes these exchanges, and these sessions if that leaves them empty."""
         self._replaced += map(_block, exchanges)
         self._replaced_names.update(names)
+        self._searched_names.update(recorded.session for recorded in exchanges)
         self._others = self._stale_from = None
 
     def note_change(self, start: int | None, amended: Iterable[Recorded] = ()) -> None:
@@ -93,7 +98,8 @@ class SessionFile:
         with locked(self.path):
             others = _without_unused(self._read_others({self._name}))
             if others:
-                self._file.save(0, [_encoded(file_format.to_text(sessions.join(others)))])
+                text = stored_sessions.head_of(others) + stored_sessions.text_of([*others.values()])
+                self._file.save(0, [_encoded(text), _TAIL])
             else:
                 self._file.remove()
             self._saved, self._others, self._stale_from = [], None, None
@@ -123,18 +129,14 @@ class SessionFile:
         others = self._read_others() if self._others is None else self._others
         if self._is_numbered:
             self._choose_number(others)
-        existing = others[self._name].exchanges if self._name in others else []
-        own = replace(session, exchanges=session.exchanges + existing)
-        parts = _without_unused(others | {self._name: own}) or {self._name: own}
-        before: list[bytes] = []
-        after = list(map(_block, existing))
-        side = before
-        for name, part in parts.items():
-            if name == self._name:
-                side = after
-            else:
-                side += map(_block, part.exchanges)
-        self._write(_encoded(file_format.head_of(sessions.join(parts))), before, session, after)
+        existing = others[self._name].exchanges.items if self._name in others else []
+        own = {self._name: StoredSession.of(session, session.exchanges + existing)}
+        parts = _without_unused(others | own) or own
+        stored = list(parts.values())
+        index = list(parts).index(self._name) if self._name in parts else len(stored)
+        before = _as_block(stored[:index])
+        after = [*map(_block, existing), *_as_block(stored[index + 1 :])]
+        self._write(_encoded(stored_sessions.head_of(parts)), before, session, after)
         self._others, self._replaced, self._replaced_names = others, [], set()
 
     def _write(
@@ -143,32 +145,41 @@ class SessionFile:
         own = self._render(session.exchanges)
         parts = [head, *_parts(before + own + after, is_first=True), _TAIL]
         self._file.save(0, parts)
+        self._searched_names.add(self._name)
         self._saved, self._parts_before, self._is_in_file = own, 1 + len(before), True
         self._parts_after = parts[self._parts_before + len(own) :]
 
-    def _choose_number(self, others: dict[str, Recording]) -> None:
+    def _choose_number(self, others: StoredSessions) -> None:
         used = _without_unused(others)
         if not self._name or self._name in used:
             self._name = sessions.next_number(used)
             self._blocks.clear()
 
-    def _read_others(self, names: Iterable[str] = ()) -> dict[str, Recording]:
+    def _read_others(self, names: Iterable[str] = ()) -> StoredSessions:
         try:
-            parts = sessions.split(file_format.load(self.path)) if has_content(self.path) else {}
+            parts = dict(self._read_sessions()) if has_content(self.path) else {}
         except UsageError:
             if not self._over_damage:
                 raise
             return {}
         ours = Counter([*self._saved, *self._replaced])
-        for part in parts.values() if ours else ():
+        for name in self._searched_names.intersection(parts) if ours else ():
             kept = []
-            for recorded in part.exchanges:
+            for recorded in parts[name].exchanges.items:
                 ours[block := _block(recorded)] -= 1
                 if ours[block] < 0:
                     kept.append(recorded)
-            part.exchanges = kept
+            parts[name] = StoredSession.of(parts[name].head, kept)
         gone = {*self._replaced_names, *names}
-        return {name: part for name, part in parts.items() if part.exchanges or name not in gone}
+        return {
+            name: part for name, part in parts.items() if part.exchanges.items or name not in gone
+        }
+
+    def _read_sessions(self) -> StoredSessions:
+        """Only a file that tests share is worth keeping in memory."""
+        if self._is_numbered:
+            return stored_sessions.parse(files.read_text(self.path), self.path, {})
+        return read_sessions(self.path)
 
     def _render(self, exchanges: list[Recorded]) -> list[bytes]:
         for recorded in exchanges:
@@ -177,18 +188,23 @@ class SessionFile:
         return [self._blocks[recorded] for recorded in exchanges]
 
 
-def _without_unused(parts: dict[str, Recording]) -> dict[str, Recording]:
+def _without_unused(parts: StoredSessions) -> StoredSessions:
     """A test that only lists the tools needs its session. A run of `record` does not."""
     return {
         name: part
         for name, part in parts.items()
-        if part.exchanges or not sessions.is_numbered(name)
+        if part.exchanges.items or not sessions.is_numbered(name)
     }
 
 
 def _parts(blocks: list[bytes], *, is_first: bool) -> list[bytes]:
     parts = [b"," + block for block in blocks]
     return blocks[:1] + parts[1:] if is_first else parts
+
+
+def _as_block(stored: list[StoredSession]) -> list[bytes]:
+    """The exchanges of other sessions as one block, or as none if there are none."""
+    return [_encoded(text)] if (text := stored_sessions.text_of(stored)) else []
 
 
 def _block(recorded: Recorded) -> bytes:

@@ -4,7 +4,7 @@ A session is one run of `record`, or one test's part of a file that tests share.
 server info, capabilities and listings, so replacing a session never changes another.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from mcpjig._features.cassette.format.recording import FIRST_SESSION, Recording
@@ -53,5 +53,5 @@ def is_numbered(name: str) -> bool:
     return name.isdecimal()
 
 
-def next_number(sessions: Mapping[str, Recording]) -> str:
-    return str(max((int(name) for name in sessions if is_numbered(name)), default=0) + 1)
+def next_number(names: Iterable[str]) -> str:
+    return str(max((int(name) for name in names if is_numbered(name)), default=0) + 1)

@@ -14,7 +14,8 @@ from mcpjig._core.errors import UsageError
 from mcpjig._features.cassette.format import file_format, repeats, sessions
 from mcpjig._features.cassette.format.recording import Recorded, Recording
 from mcpjig._features.cassette.format.repeats import Repeats, request_of, starts_with
-from mcpjig._features.cassette.format.session_file import SessionFile, has_content, load_whole
+from mcpjig._features.cassette.format.session_file import SessionFile, has_content
+from mcpjig._features.cassette.format.shared_file import load_sessions
 from mcpjig._features.cassette.record.recording_builder import RecordingBuilder
 
 
@@ -164,11 +165,11 @@ class Writer:
             return
         ignored, old = self._builder.ignored, []
         covered: Counter[str] = Counter()
-        for name, part in sessions.split(load_whole(self._file.path)).items():
+        for name, (_, exchanges) in load_sessions(self._file.path).items():
             if not sessions.is_numbered(name):
-                covered |= Counter(request_of(recorded, ignored) for recorded in part.exchanges)
+                covered |= Counter(request_of(recorded, ignored) for recorded in exchanges.items)
             elif name in self._plan.superseded:
-                old += part.exchanges
+                old += exchanges.items
         if Counter(request_of(recorded, ignored) for recorded in old) <= covered:
             self._file.replace(old)
             self._file.save(recording)
@@ -191,10 +192,10 @@ def _partial_file(path: Path, name: str | None) -> SessionFile:
     path = path.with_name(f"{path.name}.partial")
     file, earlier = SessionFile(path, name, may_be_damaged=True), {}
     with contextlib.suppress(UsageError):
-        earlier = sessions.split(load_whole(path)) if has_content(path) else {}
+        earlier = load_sessions(path) if has_content(path) else {}
     if name and not sessions.is_numbered(name):
         earlier = {name: earlier[name]} if name in earlier else {}
-    file.replace(_exchanges_of(earlier), earlier)
+    file.replace([each for part in earlier.values() for each in part.exchanges.items], earlier)
     return file
 
 

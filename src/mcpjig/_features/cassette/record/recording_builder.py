@@ -4,9 +4,8 @@ import bisect
 import itertools
 import json
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
-from typing import TypeVar
 
 from mcpjig._core.errors import UsageError
 from mcpjig._core.protocol import listings, strict_json
@@ -17,6 +16,7 @@ from mcpjig._core.protocol.revisions import Revision
 from mcpjig._core.secrets.known import spellings_of
 from mcpjig._core.secrets.masks import unlabelled
 from mcpjig._core.secrets.target_secrets import secrets_in
+from mcpjig._core.secrets.text_index import TextIndex
 from mcpjig._core.values.equality import canonical
 from mcpjig._core.values.paths import with_texts
 from mcpjig._features.cassette.format.literals import with_literals_marked
@@ -25,12 +25,11 @@ from mcpjig._features.cassette.format.scrubbing import Scrubber, searchable
 from mcpjig._features.cassette.format.values import Ignored
 from mcpjig._features.cassette.verify.lost_values import looks_lost
 
-_Key = TypeVar("_Key")
-
 _HEAD_MEMBERS = ("server_info", "instructions", "roots", "listings")
 _INPUT_KINDS = ("elicitation", "sampling", "roots")
-# With more new spellings than this, the scrubber's search for all known secrets is faster.
-_MAX_SEARCHED_SPELLINGS = 200
+
+_Part = Recorded | str
+"""An exchange, or the name of a member of the head."""
 
 
 class RecordingBuilder:
@@ -67,10 +66,13 @@ class RecordingBuilder:
         self.ignored = Ignored(ignore)
         self._searched_count = 0
         """How many of the scrubber's secrets the recording has been searched for."""
-        self._texts: dict[Recorded, str] = {}
-        """Each exchange as it is searched, kept since every call may bring a new secret."""
+        inherited = onto.exchanges if onto else []
+        self._texts: TextIndex[_Part] = TextIndex()
+        """Each part as it is searched, kept since every call may bring a new secret."""
+        self._outdated: dict[_Part, None] = dict.fromkeys([*_HEAD_MEMBERS, *inherited])
+        """The parts that have changed since their text was made."""
         self._timing = timing
-        self._orders = [-1] * len(onto.exchanges) if onto else []
+        self._orders = {each: order for order, each in enumerate(inherited, -len(inherited))}
         self._latest: Recorded | None = None
         self.reserve = itertools.count().__next__
         """Returns the next request's position."""
@@ -116,7 +118,7 @@ class RecordingBuilder:
             for kind in listings.KINDS:
                 if kind.capability in self.recording.capabilities and kind.key not in self.listings:
                     self.mark_stale(kind)
-            self.on_change(None)
+            self._change_head()
 
     def saw_headers(self, headers: Mapping[str, str]) -> None:
         """No header is recorded, but a server may repeat one in a result."""
@@ -129,15 +131,13 @@ class RecordingBuilder:
         if not recording or not (new := scrubber.learned[self._searched_count :]):
             return False
         self._searched_count += len(new)
-        spellings = list(spellings_of(new))
-        head = {name: json.dumps(getattr(recording, name)) for name in _HEAD_MEMBERS}
-        names = self._keys_with_secrets(head, spellings)
+        candidates = self._parts_that_may_hold(spellings_of(new))
+        found = [part for part in candidates if scrubber.reveals(self._text_of(part))]
+        names = [part for part in found if isinstance(part, str)]
+        exchanges = [part for part in found if isinstance(part, Recorded)]
         for name in names:
             setattr(recording, name, scrubber.definitions({"": getattr(recording, name)})[""])
-        for recorded in recording.exchanges:
-            if recorded not in self._texts:
-                self._texts[recorded] = searchable([*recorded.parts, recorded.listings])
-        exchanges = self._keys_with_secrets(self._texts, spellings)
+            self._outdated[name] = None
         for recorded in exchanges:
             masked = scrubber.exchange(recorded, self.ignored)
             recorded.params, recorded.during, recorded.result, recorded.error = masked.parts
@@ -146,7 +146,7 @@ class RecordingBuilder:
             self._mark_amended(recorded)
         if "listings" in names or any(recorded.listings for recorded in exchanges):
             self.listings = scrubber.definitions(self.listings)
-        return bool(names or exchanges)
+        return bool(found)
 
     def mark_stale(self, kind: ListingKind) -> None:
         with self.lock:
@@ -156,7 +156,7 @@ class RecordingBuilder:
         with self.lock:
             if self.recording and not self.recording.roots and self._is_json(roots, "A root"):
                 self.recording.roots = self.scrubber.result(roots)
-                self.on_change(None)
+                self._change_head()
 
     def take_listing(self, kind: ListingKind, listing: list[Object] | Object) -> None:
         """The whole listing, or the error that came in its place."""
@@ -177,7 +177,7 @@ class RecordingBuilder:
                 self._amend(self._latest)
             elif self.recording:
                 self.recording.listings = self.recording.listings | change
-                self.on_change(None)
+                self._change_head()
 
     def take_update(self, uri: str) -> None:
         """A resource changed between calls, so the last call is taken for the cause."""
@@ -193,15 +193,18 @@ class RecordingBuilder:
             if not self.recording or not self._is_json(recorded.parts, what):
                 return
             self._latest = scrubbed = self.scrubber.exchange(
-                with_literals_marked(recorded), self.ignored, self.recording.exchanges
+                with_literals_marked(recorded), self.ignored, self._exchanges_that_may_hold
             )
             scrubbed.exact = looks_lost([scrubbed.result, scrubbed.error])
             if not self._timing:
                 scrubbed.seconds = None
-            place = bisect.bisect(self._orders, order)
-            self._orders.insert(place, order)
-            self.recording.exchanges.insert(place, scrubbed)
+            self._orders[scrubbed], self._outdated[scrubbed] = order, None
+            bisect.insort(self.recording.exchanges, scrubbed, key=self._orders.__getitem__)
             self.on_change(scrubbed)
+
+    def _change_head(self) -> None:
+        self._outdated |= dict.fromkeys(_HEAD_MEMBERS)
+        self.on_change(None)
 
     def _amend(self, recorded: Recorded) -> None:
         self._mark_amended(recorded)
@@ -209,16 +212,23 @@ class RecordingBuilder:
 
     def _mark_amended(self, recorded: Recorded) -> None:
         self.amended.add(recorded)
-        self._texts.pop(recorded, None)
+        self._outdated[recorded] = None
 
-    def _keys_with_secrets(self, texts: dict[_Key, str], spellings: list[str]) -> list[_Key]:
-        """A plain substring search rules out nearly all, at a fraction of the scrubber's cost."""
-        candidates = texts
-        if len(spellings) <= _MAX_SEARCHED_SPELLINGS:
-            candidates = {
-                key: text for secret in spellings for key, text in texts.items() if secret in text
-            }
-        return [key for key, text in candidates.items() if self.scrubber.reveals(text)]
+    def _parts_that_may_hold(self, spellings: Collection[str]) -> list[_Part]:
+        for part in self._outdated:
+            self._texts.put(part, self._text_of(part))
+        self._outdated.clear()
+        return self._texts.candidates(spellings)
+
+    def _exchanges_that_may_hold(self, spelling: str) -> list[Recorded]:
+        parts = self._parts_that_may_hold([spelling])
+        exchanges = (part for part in parts if isinstance(part, Recorded))
+        return sorted(exchanges, key=self._orders.__getitem__)
+
+    def _text_of(self, part: _Part) -> str:
+        if isinstance(part, str):
+            return json.dumps(getattr(self.recording, part))
+        return searchable([*part.parts, part.listings])
 
     def _is_json(self, value: object, what: str) -> bool:
         """Whether a value could be read back at its depth in the file. If not, reports why."""

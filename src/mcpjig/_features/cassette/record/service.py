@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -13,7 +14,8 @@ from mcpjig._features.cassette.format import sessions
 from mcpjig._features.cassette.format.marker import is_cassette
 from mcpjig._features.cassette.format.recording import Recording
 from mcpjig._features.cassette.format.session_file import has_content, load_whole
-from mcpjig._features.cassette.format.shared_file import session_names
+from mcpjig._features.cassette.format.shared_file import load_sessions
+from mcpjig._features.cassette.format.stored_sessions import StoredSessions
 from mcpjig._features.cassette.format.writer import WritePlan, Writer
 from mcpjig._features.cassette.record.extending import ExtendingConversation
 from mcpjig._features.cassette.record.observer import Observer
@@ -39,7 +41,7 @@ def will_record(mode: Mode, path: Path, test: str | None = None) -> bool:
         return mode != "none"
     if not has_content(path):
         return True
-    names = session_names(path) if test else ()
+    names = load_sessions(path) if test else ()
     return bool(test) and not any(name == test or sessions.is_numbered(name) for name in names)
 
 
@@ -65,7 +67,9 @@ class RecordService:
         """Whether the test or block has failed. The cassette then stays unchanged."""
         path = self._path = settings.path
         files.check_writable(path)
-        old = _old_recording(path, may_be_damaged=mode in ("once", "all") and not test)
+        shared = _sessions_of_tests(path) if test else {}
+        may_be_damaged = mode in ("once", "all") and not test
+        old = _own_part(shared, test) or _old_recording(path, may_be_damaged=may_be_damaged)
         settings.scrubber.learn_target(target)
         ignore = tuple(dict.fromkeys([*(old.ignore if old else ()), *settings.ignored.rules]))
         plan = _plan(mode, sessions.split(old) if old else {}, test)
@@ -74,7 +78,9 @@ class RecordService:
             onto = replace(old, exchanges=[], sessions={})
         # The salt of the sessions that this one replaces comes first.
         parts = [*plan.replaced.values(), *([old] if old else [])]
-        earlier = (recorded for part in parts for recorded in part.exchanges)
+        earlier = chain(
+            *(part.exchanges for part in parts), *(part.exchanges.items for part in shared.values())
+        )
         settings.scrubber.resume(earlier, extended=old if onto else None)
         replayed = sessions.for_test(old, test) if old and onto else None
         self.replayer = ReplayService(replayed, settings) if replayed else None
@@ -170,6 +176,20 @@ def _plan(mode: Mode | Literal["add"], parts: dict[str, Recording], test: str | 
     if test:
         return WritePlan(name=test, replaced=own, superseded=numbered)
     return WritePlan() if mode == "new" else WritePlan(replaced=parts, may_be_damaged=True)
+
+
+def _sessions_of_tests(path: Path) -> StoredSessions:
+    """The sessions of a sound file that has only those of tests, which need not see each other."""
+    with contextlib.suppress(UsageError):  # `_old_recording` says what is wrong.
+        if has_content(path) and not any(map(sessions.is_numbered, stored := load_sessions(path))):
+            return stored
+    return {}
+
+
+def _own_part(shared: StoredSessions, test: str | None) -> Recording | None:
+    """The file as if it had only the test's session or, if there is none, only its first."""
+    name = test if test in shared else next(iter(shared), None)
+    return sessions.join({name: shared[name].copied()}) if name else None
 
 
 def _old_recording(path: Path, *, may_be_damaged: bool) -> Recording | None:
