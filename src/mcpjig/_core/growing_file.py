@@ -46,6 +46,10 @@ class GrowingFile:
         """Whether the file is the one that was last saved here."""
         return self._file_identity is not None and self._file_identity == _identity(self._real)
 
+    def locked(self) -> contextlib.AbstractContextManager[None]:
+        """As `locked(path)`, without following the path's links again."""
+        return _locked(self.path, self._real)
+
     def save(self, start: int, parts: Iterable[bytes]) -> None:
         """Keep the first `start` parts, and put these after them. A failure changes no file."""
         self._parts[start:] = parts
@@ -102,12 +106,15 @@ class GrowingFile:
             self._in_spare, self._spare_identity = reusable, _identity(self._spare)
 
 
-@contextlib.contextmanager
-def locked(path: Path) -> Iterator[None]:
+def locked(path: Path) -> contextlib.AbstractContextManager[None]:
     """Keep other writers of a file waiting. It leaves no lock file, and is not reentrant."""
+    return _locked(path, path.resolve())
+
+
+@contextlib.contextmanager
+def _locked(path: Path, real: Path) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         try:
-            real = path.resolve()
             real.parent.mkdir(parents=True, exist_ok=True)
             stack.enter_context(_lock(real))
         except TimeoutError:

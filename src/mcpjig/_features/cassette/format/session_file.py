@@ -76,7 +76,7 @@ class SessionFile:
             self._stale_from = None if start is None else min(start, self._stale_from)
 
     def save(self, session: Recording) -> None:
-        with locked(self.path):
+        with self._file.locked():
             start, is_current = self._stale_from, self._file.is_current
             if not is_current:
                 self._others = None
@@ -95,7 +95,7 @@ class SessionFile:
         """Take this session out again. A file that holds nothing else is removed."""
         if not (self._is_in_file and self.path.exists()):
             return
-        with locked(self.path):
+        with self._file.locked():
             others = _without_unused(self._read_others({self._name}))
             if others:
                 text = stored_sessions.head_of(others) + stored_sessions.text_of([*others.values()])
@@ -109,7 +109,7 @@ class SessionFile:
 
     def close(self) -> None:
         if self.path.parent.exists():
-            with locked(self.path):
+            with self._file.locked():
                 self._file.close()
 
     def _splice_in(self, session: Recording) -> None:
