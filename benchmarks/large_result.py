@@ -3,6 +3,9 @@
 The result has 45,000 rows, as text and as structured content. The floor is a Python process that
 loads that JSON and dumps it again. Each figure is the least CPU time of three runs of the whole
 command, with that of its server, which only copies a file. Windows does not tell that time.
+
+Two more results are of about that size. In `secret`, one row has a key, and another has changed by
+the time of `verify`. In `token`, each row has a currency's symbol under that name.
 """
 
 import json
@@ -29,6 +32,7 @@ WORDS = [
 ]
 GREETING = {"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}}
 ROUNDS = 3
+KINDS = ("plain", "secret", "token")
 SERVER = """
 import json, sys
 results = json.load(open("results.json"))
@@ -36,7 +40,7 @@ for request in map(json.loads, sys.stdin):
     method = request["method"]
     member = '"error": {"code": -32601, "message": "No such method."}'
     if method == "tools/call":
-        member = '"result": ' + open("reply.json").read()
+        member = '"result": ' + open(sys.argv[1]).read()
     elif method in results:
         member = '"result": ' + json.dumps(results[method])
     if "id" in request:
@@ -44,7 +48,7 @@ for request in map(json.loads, sys.stdin):
 """
 
 
-def result(size):
+def result(size, kind, *, is_today=False):
     rng = random.Random(1)
     rows = [
         {
@@ -56,11 +60,17 @@ def result(size):
         }
         for number in range(size)
     ]
+    if kind == "secret":
+        rows[size // 3]["api_key"] = f"Dummy5d03e9a7f2b{is_today:d}"
+        rows[size // 2]["price"] += is_today
+    elif kind == "token":
+        for row in rows:
+            row["token"] = row.pop("tags")[0][:3].upper()
     data = {"rows": rows}
     return {"content": [{"type": "text", "text": json.dumps(data)}], "structuredContent": data}
 
 
-def prepare(folder, size):
+def prepare(folder, size, kind):
     """Writes the server's files, and the messages of a client that calls it once."""
     results = {
         "initialize": GREETING | {"serverInfo": {"name": "rows", "version": "1"}},
@@ -75,30 +85,34 @@ def prepare(folder, size):
     texts = {
         "server.py": SERVER,
         "results.json": json.dumps(results),
-        "reply.json": json.dumps(result(size)),
+        "reply.json": json.dumps(result(size, kind)),
+        "today.json": json.dumps(result(size, kind, is_today=True)),
         "client.jsonl": "".join(json.dumps({"jsonrpc": "2.0"} | each) + "\n" for each in messages),
     }
     for name, text in texts.items():
         Path(folder, name).write_text(text, encoding="utf-8")
 
 
-def main(size):
+def measure(size, kind):
     server = ("--", sys.executable, "-u", "server.py")
     commands = {
         "floor": (sys.executable, "-c", FLOOR),
-        "call": (*MCPJIG, "call", "--tool", "rows", *server),
-        "record": (*MCPJIG, "record", "--cassette", "rows.json", *server),
+        "call": (*MCPJIG, "call", "--tool", "rows", *server, "reply.json"),
+        "record": (*MCPJIG, "record", "--cassette", "rows.json", *server, "reply.json"),
         "replay": (*MCPJIG, "serve", "rows.json"),
-        "verify": (*MCPJIG, "verify", "--allow-all", "rows.json", *server),
+        "verify": (*MCPJIG, "verify", "--allow-all", "rows.json", *server, "today.json"),
     }
     seconds = {name: [] for name in commands}
     with tempfile.TemporaryDirectory() as folder:
-        prepare(folder, size)
-        print(f"{Path(folder, 'reply.json').stat().st_size / 1e6:.1f} MB")
+        prepare(folder, size, kind)
+        print(f"{kind}, {Path(folder, 'reply.json').stat().st_size / 1e6:.1f} MB")
         for _ in range(ROUNDS):
             Path(folder, "rows.json").unlink(missing_ok=True)
             for name, command in commands.items():
-                seconds[name].append(cpu_seconds(command, folder, stdin="client.jsonl"))
+                exits = (1,) if (name, kind) == ("verify", "secret") else (0,)
+                seconds[name].append(
+                    cpu_seconds(command, folder, stdin="client.jsonl", exits=exits)
+                )
     for name, times in seconds.items():
         print(
             f"{name:8}{min(times):6.2f} s{min(times) / min(seconds['floor']):6.1f} times the floor"
@@ -106,4 +120,5 @@ def main(size):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else ROWS)
+    for each in KINDS:
+        measure(int(sys.argv[1]) if sys.argv[1:] else ROWS, each)

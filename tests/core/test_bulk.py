@@ -9,7 +9,7 @@ import pytest
 
 from mcpjig._core import files
 from mcpjig._core.schema import defects, dialects, walking
-from mcpjig._core.secrets import json_members, key_formats
+from mcpjig._core.secrets import key_formats
 from mcpjig._core.secrets.json_members import named_secrets
 from mcpjig._core.secrets.redactor import Redactor
 from mcpjig._core.values import bulk
@@ -21,6 +21,7 @@ from mcpjig._features.cassette.verify import comparison
 from mcpjig._features.cassette.verify.lost_values import looks_lost
 
 KEY, GIVEN, OLD = "Dummy5d03e9a7f2b1", "Given7c1e0b94aa", "Issued0x91f3c7"
+ODD = "a!b!c!d"  # It is no whole word, so only its name finds it once it is old.
 PLAIN_KEYS = ("id", "name", "value", "data", "type", "path", "author", "key", "uri", "at")
 PLAIN = (0, 1, 1.0, 2.5, True, False, None, "", "task-1", "10:30", "https://a.example/b", "é")
 # Each is found in another way.
@@ -32,6 +33,8 @@ TELLING = (
     *(json.dumps([{"token": KEY}]), ' {"p\\u0061ssword": "hunter22"}', '{"secret": 0}'),
     {"uri": "a:b", "blob": base64.b64encode(json.dumps({"token": KEY}).encode()).decode()},
     {"type": "image", "data": base64.b64encode(GIVEN.encode()).decode()},
+    *({"token": "ETH"}, {"token": 0}, {"otp": 2.5}, {"token": f"Bearer {ODD}"}, {"auth": "{}"}),
+    *({"secret": {"a": 0}}, [{"otp": 123456.0}, {"otp": 123456}], {"stripe_key": ODD}),
     {"requestedSchema": {"enum": [KEY]}},
     KEY,
 )
@@ -69,7 +72,7 @@ def all_that_is_found(value, redactor):
 def test_secrets_are_the_same_in_batches(monkeypatch, batch):
     rng, redactor = random.Random(batch), Redactor(r"case-\d+")
     redactor.learn([GIVEN, "48151623"])
-    redactor.learn_from_traffic([OLD, *(f"Later{number}x7Qz" for number in range(200))])
+    redactor.learn_from_traffic([OLD, ODD, *(f"Later{number}x7Qz" for number in range(200))])
     values = [*TELLING, *([each] for each in TELLING), *values_of(rng, 300)]
     with monkeypatch.context() as plain:
         plain.setattr(bulk, "_SHORTEST_BATCHED", math.inf)
@@ -78,7 +81,6 @@ def test_secrets_are_the_same_in_batches(monkeypatch, batch):
         expected = [json.dumps(all_that_is_found(value, redactor)) for value in values]
     monkeypatch.setattr(bulk, "_SHORTEST_BATCHED", 0)
     monkeypatch.setattr(bulk, "_BATCH", batch)
-    monkeypatch.setattr(json_members, "_LONG_TEXT", 0)
     assert [json.dumps(all_that_is_found(value, redactor)) for value in values] == expected
 
 
@@ -101,6 +103,8 @@ def changed(rng, value):
 @pytest.mark.parametrize("compare", ["value", "shape"])
 @pytest.mark.parametrize("ignored", [(), ("at", "data.id")])
 def test_verify_finds_the_same_changes_without_the_identical_parts(monkeypatch, compare, ignored):
+    monkeypatch.setattr(bulk, "_SHORTEST_BATCHED", 0)
+    monkeypatch.setattr(bulk, "_BATCH", 2)
     rng = random.Random(1)
     comparer = comparison.ResultComparer(compare, Ignored(ignored), r"\d\d:\d\d")
     olds = values_of(rng, 400)
@@ -115,7 +119,7 @@ def test_verify_finds_the_same_changes_without_the_identical_parts(monkeypatch, 
 
     found = [changes(*pair) for pair in pairs]
     assert 50 < found.count("[]") < 350
-    monkeypatch.setattr(comparison, "surely_identical", lambda one, other: False)
+    monkeypatch.setattr(comparison, "_differing", lambda old, new: (old, new))
     assert found == [changes(*pair) for pair in pairs]
 
 

@@ -9,7 +9,7 @@ import json
 import marshal
 import re
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, Literal, NamedTuple
 
 import jiter
@@ -42,6 +42,7 @@ TOO_DEEP = Flaw("depth", f"it is nested deeper than the limit of {MAX_DEPTH} lev
 
 _WORD_BREAK = re.compile(rb'[\s"]')
 _LONG_WORD = 20
+_LONG_TEXT = 100_000
 # jiter cannot recover from a lack of memory, and values take up to 40 times their text's size.
 _MAX_JITER_BYTES = 16 * 1024 * 1024
 _SHORT_EXPONENT = re.compile(rb"e-\d\b")
@@ -110,11 +111,19 @@ def decode(raw: bytes) -> Decoded:
 
 
 def embedded_json(text: str) -> Any:
-    """The JSON object or array that a text consists of, or None."""
+    """The JSON object or array that a text consists of, or None. It must not be changed."""
     if not text.lstrip().startswith(("{", "[")):
         return None
+    return _parsed(text) if len(text) < _LONG_TEXT else _parsed_once(text)
+
+
+def _parsed(text: str) -> Any:
     value, flaws = decode(text.encode(errors="backslashreplace"))
     return None if flaws else value
+
+
+# `verify` asks many times about three texts: the recorded one, and today's with and without masks.
+_parsed_once = lru_cache(maxsize=3)(_parsed)
 
 
 def _decode_with_flaws(raw: bytes) -> Decoded:

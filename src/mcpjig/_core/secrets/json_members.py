@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from mcpjig._core.protocol.jsonrpc import Object
@@ -10,7 +9,7 @@ from mcpjig._core.protocol.strict_json import embedded_json
 from mcpjig._core.secrets import names
 from mcpjig._core.secrets.lazy_patterns import lazy
 from mcpjig._core.secrets.names import Certainty, certainty_of
-from mcpjig._core.values.bulk import Contents, contents_of, steps_to_visit
+from mcpjig._core.values.bulk import Contents, steps_to_visit
 
 _SCHEMA_MAPS = ("properties", "patternProperties", "$defs", "definitions")
 _SCHEMA_WORDS = {"type", "$ref", "anyOf", "oneOf", "allOf", "enum", "description", "title"}
@@ -24,7 +23,6 @@ _DESCRIPTIVE = lazy(
     r"|created|updated)s?$"
 )
 _OPENS_AS_JSON = lazy(r"\s*[\[{]")
-_LONG_TEXT = 100_000
 _LABELS = ("name", "key", "Name", "Key")
 _SHORTEST_COOKIE = 12
 
@@ -77,31 +75,43 @@ class Field(NamedTuple):
         return key.lower() in _CREDENTIAL_PARTS
 
 
-def has_marking_name(contents: Contents) -> bool:
-    """False if `Field.member` and `Field.item` give nothing in it any certainty."""
-    found = list(contents.keys)
-    if "value" in map(str.lower, found):
-        found += (holder[key] for holder in contents.objects for key in _LABELS if key in holder)
+def _has_labelled_value(contents: Contents) -> bool:
+    """False if no value in it is marked by its neighbour, as one in a list of headers is."""
+    labels: list[Any] = []
+    if "value" in map(str.lower, contents.keys):
+        labels += (holder[key] for holder in contents.objects for key in _LABELS if key in holder)
     firsts = {pair[0] for pair in contents.arrays if len(pair) == 2 and type(pair[0]) is str}
-    found += filter(_HEADER_NAME.fullmatch, firsts)
-    return any(certainty_of(name) for name in found if type(name) is str)
+    labels += filter(_HEADER_NAME.fullmatch, firsts)
+    return any(certainty_of(name) for name in labels if type(name) is str)
 
 
-def may_have_marked_member(contents: Contents) -> bool:
-    """Like `has_marking_name`, and true as well if a text may be JSON that has such a name."""
-    return has_marking_name(contents) or any(map(_OPENS_AS_JSON.match, contents.texts))
+def marked_members(contents: Contents) -> Iterator[tuple[Field, Any]]:
+    """The members in it whose own name marks a secret. Equal texts under one name come once."""
+    for key in filter(certainty_of, contents.keys):
+        field = Field(key, certainty_of(key))
+        members = [holder[key] for holder in contents.objects if key in holder]
+        yield from ((field, member) for member in members if type(member) is not str)
+        yield from ((field, text) for text in {each for each in members if type(each) is str})
 
 
-def is_long_and_unmarked(text: str) -> bool:
-    """True only of a text that is no JSON with a name that marks a secret."""
-    return len(text) >= _LONG_TEXT and _is_unmarked(text)
+def may_have_named_secret(
+    contents: Contents, is_known: Callable[[str], bool] = lambda secret: False
+) -> bool:
+    """False if no name in it marks a secret. The JSON in its texts is not looked at."""
+    return _has_labelled_value(contents) or any(
+        type(member) in (dict, list)
+        or field.holds_secret(member)
+        or (type(member) is str and is_known(names.without_scheme(member)))
+        for field, member in marked_members(contents)
+    )
 
 
-@lru_cache(maxsize=2)
-def _is_unmarked(text: str) -> bool:
-    """Kept, since a recorder asks twice about each result, and parsing a long text is slow."""
-    contents = contents_of([embedded_json(text)])
-    return contents is not None and not may_have_marked_member(contents)
+def may_have_json_text(contents: Contents) -> bool:
+    return any(map(_OPENS_AS_JSON.match, contents.texts))
+
+
+def _may_give_secret(contents: Contents) -> bool:
+    return may_have_named_secret(contents) or may_have_json_text(contents)
 
 
 def _is_name(value: object) -> bool:
@@ -111,13 +121,11 @@ def _is_name(value: object) -> bool:
 def named_secrets(value: Any, field: Field = Field()) -> Iterator[str]:  # noqa: B008
     """The secrets in a JSON value that a name gives away, also in JSON inside a string."""
     if type(value) is dict:
-        for key in field.steps(value, may_have_marked_member):
+        for key in field.steps(value, _may_give_secret):
             yield from named_secrets(value[key], field.member(value, key))
     elif type(value) is list:
-        for index in field.steps(value, may_have_marked_member):
+        for index in field.steps(value, _may_give_secret):
             yield from named_secrets(value[index], field.item(value, index))
-    elif type(value) is str and not field.certainty and is_long_and_unmarked(value):
-        return
     elif type(value) is str and (inner := embedded_json(value)) is not None:
         yield from named_secrets(inner, field)
     elif field.holds_secret(value):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from mcpjig._core.protocol.strict_json import embedded_json
 from mcpjig._core.secrets.lazy_patterns import lazy
-from mcpjig._core.values.bulk import may_hold
+from mcpjig._core.values.bulk import indexes_to_visit, may_hold
 
 MASK = "[redacted]"
 
@@ -83,7 +83,7 @@ def match_masks(masked: str, given: object, accepts: Accepts) -> list[tuple[Mask
         return [(mask, str(given))] if is_typed and accepts(mask, str(given)) else None
     if type(given) is not str:
         return None
-    matches = list(MASK_IN_TEXT.finditer(masked))
+    matches = list(_masks_with_quotes(masked))
     ends = [match.start() for match in matches[1:]] + [len(masked)]
     parts = [(Mask.of(m), masked[m.end() : end]) for m, end in zip(matches, ends, strict=False)]
     if not parts or not given.startswith(masked[: matches[0].start()]):
@@ -94,17 +94,32 @@ def match_masks(masked: str, given: object, accepts: Accepts) -> list[tuple[Mask
     return _split(parts, given, matches[0].start(), accepts)
 
 
+def _masks_with_quotes(text: str) -> Iterator[re.Match[str]]:
+    """As `MASK_IN_TEXT.finditer`, which is slow since it does not start with fixed text."""
+    end = 0
+    while mask := ANY_MASK.search(text, end):
+        match = MASK_IN_TEXT.search(text, max(mask.start() - 1, end))
+        assert match
+        end = match.end()
+        yield match
+
+
 def copy_masks(masked: Any, given: Any, accepts: Accepts) -> Any:
     """`given`, with the masks of `masked` wherever it has their secrets. Neither is changed."""
-    if not may_have_mask(masked):
-        return given
+    return _with_masks(masked, given, accepts) if may_have_mask(masked) else given
+
+
+def _with_masks(masked: Any, given: Any, accepts: Accepts) -> Any:
     if type(masked) is str:
         fits = (
             has_mask(masked) and masked != given and match_masks(masked, given, accepts) is not None
         )
         return masked if fits or _fits_as_json(masked, given, accepts) else given
     if type(masked) is list and type(given) is list and len(masked) == len(given):
-        return [copy_masks(*pair, accepts) for pair in zip(masked, given, strict=True)]
+        items = list(given)
+        for index in indexes_to_visit(may_have_mask, masked):
+            items[index] = _with_masks(masked[index], given[index], accepts)
+        return items
     if type(masked) is not dict or type(given) is not dict:
         return given
     unpaired = [key for key in masked if key not in given and has_mask(key)]
@@ -113,7 +128,7 @@ def copy_masks(masked: Any, given: Any, accepts: Accepts) -> Any:
         if unpaired and key not in masked:
             key = next((other for other in unpaired if match_masks(other, key, accepts)), key)
             unpaired = [other for other in unpaired if other != key]
-        copy[key] = copy_masks(masked.get(key), member, accepts)
+        copy[key] = _with_masks(masked.get(key), member, accepts)
     return copy
 
 

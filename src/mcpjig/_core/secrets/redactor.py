@@ -7,7 +7,7 @@ from mcpjig._core.protocol.quoting import CUT
 from mcpjig._core.protocol.strict_json import embedded_json
 from mcpjig._core.secrets import key_formats
 from mcpjig._core.secrets.assignments import any_by_name, by_name
-from mcpjig._core.secrets.json_members import Field, has_marking_name, named_secrets
+from mcpjig._core.secrets.json_members import Field, may_have_named_secret, named_secrets
 from mcpjig._core.secrets.key_formats import (
     Patterns,
     any_by_shape,
@@ -110,7 +110,7 @@ class Redactor:
         texts = contents.texts | contents.keys
         joined = "\0".join(texts)
         return (
-            has_marking_name(contents)
+            may_have_named_secret(contents, self.knows)
             or CUT in joined
             or self._known.may_be_in(f"{joined}\0{contents.numbers}")
             or any_by_shape(texts)

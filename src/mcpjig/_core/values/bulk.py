@@ -71,10 +71,20 @@ def _steps_in_batches(container: Any, may_matter: Callable[[Contents], object]) 
             yield from batch
 
 
-def may_hold(value: Any, text: str) -> bool:
-    """False if no key and no text in the value holds this ASCII text."""
+def indexes_to_visit(may_matter: Callable[..., object], *arrays: list[Any]) -> Iterator[int]:
+    """The indexes of arrays of one length, but for the slices of which `may_matter` is false."""
+    indexes = range(len(arrays[0]))
+    for start in indexes[::_BATCH]:
+        batch = slice(start, start + _BATCH)
+        if len(indexes) < _SHORTEST_BATCHED or may_matter(*(array[batch] for array in arrays)):
+            yield from indexes[batch]
+
+
+def may_hold(value: Any, *texts: str) -> bool:
+    """False if no key and no text in the value holds one of these ASCII texts."""
     try:
-        return text.encode() in marshal.dumps(value)
+        data = marshal.dumps(value)
+        return any(text.encode() in data for text in texts)
     except ValueError:
         return True
 

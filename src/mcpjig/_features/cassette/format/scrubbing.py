@@ -18,7 +18,7 @@ from mcpjig._core.secrets.known import is_ambiguous
 from mcpjig._core.secrets.masks import MASK, Mask, SecretSpan, masks_within
 from mcpjig._core.secrets.redactor import Redactor, is_json_number, replace_secrets
 from mcpjig._core.secrets.target_secrets import secrets_in
-from mcpjig._core.values.bulk import Contents, may_hold
+from mcpjig._core.values.bulk import Contents, contents_of, may_hold
 from mcpjig._core.values.equality import canonical, key_of
 from mcpjig._core.values.paths import places
 from mcpjig._features.cassette.format.fingerprints import References
@@ -115,6 +115,8 @@ class Scrubber:
     ) -> Recorded:
         """Mask an exchange. A secret found by its field name is masked everywhere else too."""
         self.learn_from(recorded.parts)
+        if (contents := contents_of(recorded.parts)) and not self._may_mask(contents):
+            return replace(recorded, params=_in_order(recorded.params))
         references: References = {}
 
         def compared(secret: str) -> str:
@@ -248,7 +250,7 @@ def decoded_blob(encoded: Any) -> str | None:
 
 def searchable(value: Any) -> str:
     """A JSON value as text, followed by the text files that it holds as blobs."""
-    parts = places([value]) if any(may_hold(value, key) for key in _BINARY_KEYS) else ()
+    parts = places([value]) if may_hold(value, *_BINARY_KEYS) else ()
     holders = (holder for _, holder in parts if type(holder) is dict)
     blobs = (holder[key] for holder in holders for key in holder if _is_binary(holder, key))
     return "\n".join([json.dumps(value), *filter(None, map(decoded_blob, blobs))])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from mcpjig._core.documents.node import shown
@@ -13,11 +13,14 @@ from mcpjig._core.protocol.strict_json import embedded_json
 from mcpjig._core.rules.rule import Rule
 from mcpjig._core.secrets.key_formats import Patterns, compile_patterns
 from mcpjig._core.secrets.masks import MASK
-from mcpjig._core.values.bulk import surely_identical
+from mcpjig._core.values.bulk import indexes_to_visit, surely_identical
 from mcpjig._core.values.paths import JsonPath, with_scalars, with_texts
 from mcpjig._features.cassette.format.recording import Recorded
 from mcpjig._features.cassette.format.values import Difference, Ignored, differences, place
 from mcpjig._features.cassette.verify import ids, rules
+
+_Sides = tuple[Object, Object]
+"""As recorded, and today."""
 
 _BLOCK_LISTS = ("content", "contents", "messages")
 _KINDS = {
@@ -68,13 +71,12 @@ class ResultComparer:
     ) -> list[ResultChange]:
         if clause := _outcome_change(recorded, today):
             return [ResultChange(rules.OUTCOME_CHANGED, [clause])]
-        tool, contents = recorded.tool, _differing(_content(recorded), _content(today))
+        tool, (contents, parsed) = recorded.tool, _differing_parts(recorded, today)
         if not any(contents):
             return []
         if self.by_shape:  # The items of an array are taken together, also those that are equal.
             contents = _content(recorded), _content(today)
-        parsed = tuple(map(_with_parsed_json, contents))
-        parsed = parsed if self.by_shape else _differing(*parsed)
+            parsed = fields_of(recorded), fields_of(today)
         old, new, *as_sent = (self.ignored.without(tool, side) for side in (*parsed, *contents))
         if self.by_shape:
             clauses_by_rule: dict[Rule, list[str]] = {}
@@ -151,14 +153,20 @@ def fields_of(recorded: Recorded) -> Object:
     return dict(_with_parsed_json(_content(recorded)))
 
 
-def differing_fields(recorded: Recorded, today: Recorded) -> tuple[Object, Object]:
+def differing_fields(recorded: Recorded, today: Recorded) -> _Sides:
     """`fields_of` both, without most of what they have in common."""
+    return _differing_parts(recorded, today)[1]
+
+
+@lru_cache(maxsize=1)
+def _differing_parts(recorded: Recorded, today: Recorded) -> tuple[_Sides, _Sides]:
+    """As they were sent, and with the JSON in texts parsed. Each pair is asked about twice."""
     contents = _differing(_content(recorded), _content(today))
-    return _differing(*map(_with_parsed_json, contents))
+    return contents, _differing(*map(_with_parsed_json, contents))
 
 
 def _differing(old: Any, new: Any) -> tuple[Any, Any]:
-    """Both sides without their identical members, and with null for their identical items."""
+    """Both sides without their identical parts. Two arrays of one length become items by index."""
     if type(old) is dict and type(new) is dict:
         old, new = dict(old), dict(new)
         for key in old.keys() & new.keys():
@@ -167,9 +175,8 @@ def _differing(old: Any, new: Any) -> tuple[Any, Any]:
             else:
                 old[key], new[key] = _differing(old[key], new[key])
     elif type(old) is list and type(new) is list and len(old) == len(new):
-        pairs = zip(old, new, strict=True)
-        kept = [(None, None) if surely_identical(*pair) else _differing(*pair) for pair in pairs]
-        old, new = [pair[0] for pair in kept], [pair[1] for pair in kept]
+        indexes = list(indexes_to_visit(lambda *sides: not surely_identical(*sides), old, new))
+        return _differing(*({index: side[index] for index in indexes} for side in (old, new)))
     return old, new
 
 

@@ -5,16 +5,17 @@ be neither confirmed nor blamed on the server.
 """
 
 import json
+import operator
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from mcpjig._core.protocol.strict_json import embedded_json
-from mcpjig._core.secrets.json_members import is_long_and_unmarked, may_have_marked_member
+from mcpjig._core.secrets.json_members import marked_members, may_have_json_text
 from mcpjig._core.secrets.masks import MASK, has_mask, match_masks
 from mcpjig._core.secrets.names import Certainty, certainty_of, is_ordinary
 from mcpjig._core.secrets.ordinary_values import is_status
-from mcpjig._core.values.bulk import Contents, steps_to_visit
+from mcpjig._core.values.bulk import Contents, indexes_to_visit, steps_to_visit
 from mcpjig._core.values.paths import JsonPath, scalars
 from mcpjig._features.cassette.format.recording import Recorded
 from mcpjig._features.cassette.format.values import Ignored
@@ -42,8 +43,10 @@ class LostValues:
                 for key, member in new.items()
             }
         if type(old) is list and type(new) is list and len(old) == len(new):
-            pairs = enumerate(zip(old, new, strict=True))
-            return [self._blanked(*pair, (*path, n), is_blanked=is_blanked) for n, pair in pairs]
+            items = list(new)
+            for n in indexes_to_visit(operator.ne, old, new):
+                items[n] = self._blanked(old[n], new[n], (*path, n), is_blanked=is_blanked)
+            return items
         if type(old) is str and type(new) is str:
             return self._blanked_text(old, new, path)
         if is_blanked and type(old) is int and type(new) in (int, float):
@@ -66,7 +69,9 @@ def looks_lost(value: Any, *, is_blanked: bool = False) -> bool:
     """Whether a value has a 0 that would be mistaken for a lost number."""
 
     def may_matter(contents: Contents) -> bool:
-        return is_blanked or may_have_marked_member(contents)
+        marked = (type(member) for _, member in marked_members(contents))
+        may_be_blanked = is_blanked or any(kind in (int, dict, list) for kind in marked)
+        return may_be_blanked or may_have_json_text(contents)
 
     if type(value) is dict:
         return any(
@@ -77,7 +82,7 @@ def looks_lost(value: Any, *, is_blanked: bool = False) -> bool:
         indexes = steps_to_visit(value, may_matter)
         return any(looks_lost(value[index], is_blanked=is_blanked) for index in indexes)
     if type(value) is str:
-        return "0" in value and not is_long_and_unmarked(value) and looks_lost(embedded_json(value))
+        return "0" in value and looks_lost(embedded_json(value))
     return is_blanked and type(value) is int
 
 

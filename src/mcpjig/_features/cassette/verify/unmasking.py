@@ -18,11 +18,10 @@ from mcpjig._core.secrets.masks import (
     masks_in,
     masks_within,
     match_masks,
-    may_have_mask,
 )
 from mcpjig._core.secrets.names import is_ordinary
 from mcpjig._core.secrets.ordinary_values import is_status
-from mcpjig._core.values.bulk import may_hold
+from mcpjig._core.values.bulk import indexes_to_visit, may_hold
 from mcpjig._core.values.paths import places
 from mcpjig._features.cassette.format.fingerprints import SecretReference
 from mcpjig._features.cassette.format.labels import decodings, encode_secret
@@ -70,7 +69,7 @@ class Unmasker:
         today = with_literals_marked(today)
         self._scrubber.learn_from(today.parts)
         old, new = [recorded.result, recorded.error], [today.result, today.error]
-        if may_have_mask(old) or may_hold(old, "blob"):  # Base64 hides a mask.
+        if _may_hide_mask(old):
             sent = {mask.label for mask in masks_within(recorded.params)}
             self._learn_secrets(old, new, sent | self._chosen_labels)
             new = masks.copy_masks(old, new, self._is_current)
@@ -208,9 +207,8 @@ def _paired(recorded: Any, today: Any) -> Iterator[tuple[str, Any]]:
         inner_today = None if inner is None else embedded_json(today)
         yield from [(recorded, today)] if inner_today is None else _paired(inner, inner_today)
     elif type(recorded) is list and type(today) is list and len(recorded) == len(today):
-        for item, other in zip(recorded, today, strict=True):
-            if may_have_mask(item) or may_hold(item, "blob"):
-                yield from _paired(item, other)
+        for index in indexes_to_visit(_may_hide_mask, recorded):
+            yield from _paired(recorded[index], today[index])
     elif type(recorded) is dict and type(today) is dict:
         gone = [key for key in recorded if key not in today and has_mask(key)]
         new = [key for key in today if key not in recorded]
@@ -219,6 +217,10 @@ def _paired(recorded: Any, today: Any) -> Iterator[tuple[str, Any]]:
         for key, member in recorded.items():
             pair = (member, today.get(renamed.get(key, key)))
             yield from _paired(*(map(decoded_blob, pair) if key == "blob" else pair))
+
+
+def _may_hide_mask(value: Any) -> bool:
+    return may_hold(value, "[redacted", "blob")  # Base64 hides a mask.
 
 
 def _named_texts(value: Any) -> Iterator[tuple[str, str]]:
