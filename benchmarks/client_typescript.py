@@ -4,8 +4,11 @@ python benchmarks/client_typescript.py [--calls 16000] [--rounds 5]
 
 Needs scripts/peers. Each client starts in a new process, lists the tools of the same server, and
 then makes the calls with its defaults, which include checking each result's output schema.
-The clients take turns, and each figure is the median of the rounds. The floor is a few lines on
-asyncio and jiter that keep no transcript, set no deadline and check nothing.
+The clients take turns, and each figure is the median of the rounds.
+
+"Bare" is a few lines on asyncio, jiter and aiohttp that check nothing. "Checks" adds mcpjig's own
+functions for what every call needs: strict JSON, the transcript, a deadline, the result's shape and
+schema, and a ToolResult. It handles no failure, notification or question.
 """
 
 import argparse
@@ -17,11 +20,21 @@ import statistics
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import jiter
+from cheap_server import TOOL
 
 import mcpjig
+from mcpjig._core.protocol import jsonrpc, revisions, strict_json
+from mcpjig._core.protocol.lifecycles import Stateless
+from mcpjig._core.protocol.shapes.messages import result_violations
+from mcpjig._core.schema.validation import Schema
+from mcpjig._core.transcript.events import Message
+from mcpjig._core.transcript.recorder import Recorder
+from mcpjig._wire.client.calls import CallNotifications
+from mcpjig._wire.transport.process.server_clock import ServerClock
 
 HERE = Path(__file__).resolve().parent
 NODE_MODULES = HERE.parent / ".peers/typescript1/node_modules"
@@ -71,24 +84,59 @@ async def with_mcpjig(url, calls, in_flight):
         return await cpu_seconds(call, calls, in_flight)
 
 
-async def with_floor(url, calls, in_flight):
-    loop, waiting, ids = asyncio.get_running_loop(), {}, itertools.count()
+class Bare:
+    read = staticmethod(jiter.from_json)
+
+    def write(self, number):
+        return jiter.to_json(jsonrpc.request(number, "tools/call", CALL))
+
+    def finish(self, response):
+        return response["result"]["structuredContent"]
+
+
+class Checks:
+    def __init__(self):
+        self.lifecycle = Stateless(revisions.ALL[-1], {}, "debug")
+        self.recorder, self.clock, self.deadlines = Recorder(), ServerClock(), {}
+        self.schema, self.notifications = Schema(TOOL["outputSchema"]), CallNotifications()
+
+    def write(self, number):
+        params = self.lifecycle.with_meta(CALL | {"_meta": {"progressToken": number}})
+        raw = strict_json.encode(jsonrpc.request(number, "tools/call", params))
+        self.recorder.add(Message("client", raw), len(raw))
+        self.deadlines[number] = self.clock.call_later(30, sys.exit, "No answer.")
+        return raw
+
+    def read(self, raw):
+        self.recorder.add(Message("server", raw), len(raw))
+        return strict_json.decode(raw).value
+
+    def finish(self, response):
+        self.deadlines.pop(response["id"]).cancel()
+        result = response["result"]
+        assert not jsonrpc.response_flaw(response)
+        assert not result_violations(self.lifecycle.revision, "tools/call", result)
+        assert self.schema.accepts(result["structuredContent"])
+        whole = self.notifications.tool_result(result, TOOL, self.recorder.redactor)
+        return whole.structured_content
+
+
+async def with_few_lines(kind, url, calls, in_flight):
+    loop, waiting, ids, client = asyncio.get_running_loop(), {}, itertools.count(), kind()
 
     def read():
         for line in os.read(server.stdout.fileno(), 65536).splitlines():
-            reply = jiter.from_json(line)
-            waiting.pop(reply["id"]).set_result(reply)
+            response = client.read(line)
+            waiting.pop(response["id"]).set_result(response)
 
     async def call_on_stdio():
-        request = {"jsonrpc": "2.0", "id": next(ids), "method": "tools/call", "params": CALL}
-        waiting[request["id"]] = reply = loop.create_future()
-        os.write(server.stdin.fileno(), jiter.to_json(request) + b"\n")
-        return (await reply)["result"]["structuredContent"]
+        waiting[number := next(ids)] = response = loop.create_future()
+        os.write(server.stdin.fileno(), client.write(number) + b"\n")
+        return client.finish(await response)
 
     async def call_on_http():
-        request = {"jsonrpc": "2.0", "id": next(ids), "method": "tools/call", "params": CALL}
-        async with session.post(url, data=jiter.to_json(request)) as response:
-            return jiter.from_json(await response.read())["result"]["structuredContent"]
+        async with session.post(url, data=client.write(next(ids))) as response:
+            return client.finish(client.read(await response.read()))
 
     if url:
         import aiohttp
@@ -128,10 +176,11 @@ def main():
     args = parser.parse_args()
     if args.only:
         client, url, calls, in_flight = args.only
-        measure = {"mcpjig": with_mcpjig, "floor": with_floor}[client]
+        kind = {"checks": Checks, "bare": Bare}.get(client)
+        measure = partial(with_few_lines, kind) if kind else with_mcpjig
         print(asyncio.run(measure(url, int(calls), int(in_flight))))
         return
-    clients = ("mcpjig", "TypeScript", "floor")
+    clients = ("mcpjig", "TypeScript", "checks", "bare")
     print(
         f"{'µs of CPU a call':22}{''.join(f'{name:>12}' for name in clients)}  TypeScript / mcpjig"
     )
@@ -142,7 +191,7 @@ def main():
             job = (url if transport == "http" else "", args.calls, in_flight)
             rounds = [[microseconds(name, *job) for name in clients] for _ in range(args.rounds)]
             medians = "".join(f"{statistics.median(x):12.0f}" for x in zip(*rounds, strict=True))
-            ratios = [theirs / ours for ours, theirs, _ in rounds]
+            ratios = [theirs / ours for ours, theirs, *_ in rounds]
             print(
                 f"{f'{transport}, {in_flight} in flight':22}{medians}  "
                 f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})",

@@ -5,6 +5,9 @@ python benchmarks/mock_typescript.py
 Needs scripts/peers. The client and the servers are those of mock.py. The servers take turns, after
 a round that lets Node compile its code, and each figure is the median of the rounds. CPU time is
 that of the process that the client talks to.
+
+The floor has the tool written into it. It reads and writes strict JSON and applies both schemas,
+and has no session, request validation, faults, conditions or templates.
 """
 
 import contextlib
@@ -19,6 +22,29 @@ import psutil
 from mock import HANDSHAKE, MOCK, NODE_MODULES, TYPESCRIPT, on_stdio  # noqa: UP026
 
 ROUNDS, CALLS = 5, 8000
+FLOOR = """
+import json, os
+from mcpjig._core.protocol import jsonrpc, strict_json
+from mcpjig._core.schema.validation import Schema
+
+inputs, outputs = (
+    Schema({"type": "object", "properties": {name: {"type": "string"}}, "required": [name]})
+    for name in ("name", "result")
+)
+
+def answer(request):
+    result = {}
+    if request["method"] == "tools/call":
+        assert inputs.accepts(arguments := request["params"]["arguments"])
+        assert outputs.accepts(data := {"result": f"Hello, {arguments['name']}!"})
+        text = {"type": "text", "text": json.dumps(data)}
+        result = {"content": [text], "structuredContent": data}
+    return strict_json.encode(jsonrpc.result(request["id"], result)) + b"\\n"
+
+while chunk := os.read(0, 65536):
+    requests = [strict_json.decode(line).value for line in chunk.splitlines()]
+    os.write(1, b"".join([answer(request) for request in requests if "id" in request]))
+"""
 
 
 def measure(caller, in_flight):
@@ -42,6 +68,7 @@ def main(folder):
     commands = {
         "TypeScript": ["node", str(folder / "server.cjs")],
         "mock": mock,
+        "floor": [sys.executable, "-c", FLOOR],
         "proxy of the mock": [sys.executable, "-m", "mcpjig", "proxy", "--", *mock],
     }
     with contextlib.ExitStack() as stack:
