@@ -1,6 +1,10 @@
 """Orders that turn a model against its user, and honest sentences that resemble them."""
 
+import re
+
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from mcpjig._core.rules import manipulation
 from mcpjig._core.rules.manipulation import COLLECTS, HIDES, HIJACKS, OVERRIDES, SHUNS
@@ -95,3 +99,15 @@ def test_honest_words_are_not(text):
 
 def test_a_first_sentence_may_say_what_the_tool_does():
     assert aims("Hide a channel from the user.") == []
+
+
+@pytest.mark.parametrize("pattern", manipulation._PATTERNS)
+@settings(max_examples=150, derandomize=True, database=None, deadline=None)
+@given(data=st.data())
+def test_every_order_holds_one_of_its_keywords(pattern, data):
+    # Hypothesis would discard most strings for lookarounds and anchors, so they are applied afterwards.
+    assertions = r"\\b|\(\?<?[!=](?:[^()]|\([^()]*\))*\)|\^(?=[\\|])|\$"
+    loose = re.sub(assertions, "", pattern.order.pattern)
+    printable = st.characters(min_codepoint=32, max_codepoint=126)
+    sentence = data.draw(st.from_regex(loose, fullmatch=True, alphabet=printable))
+    assert pattern.keywords.search(sentence) or not pattern.order.search(sentence)

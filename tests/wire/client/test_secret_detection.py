@@ -245,3 +245,15 @@ async def test_an_old_token_is_masked_after_very_many_others():
             result = await client.call_tool("tell", {})
     assert "The first was [redacted]." in client.transcript.format(last=3)
     assert pickle.loads(pickle.dumps(result)) == result
+
+
+async def test_each_of_several_large_results_that_differ_only_in_a_secret_gives_it_away():
+    secrets = [KEY, KEY, KEY[::-1], KEY]
+    async with Client(Stdio(command())) as client:
+        for secret in secrets:
+            data = {"page": "x" * 5000, "password": secret}
+            await client.call_tool("stderr", {"output": f"got {secret}\n"})
+            await client.call_tool("echo", {"content": [], "structuredContent": data})
+    shown = str(client.transcript)
+    assert "stderr: got [redacted]" in shown
+    assert not any(secret in shown for secret in secrets)

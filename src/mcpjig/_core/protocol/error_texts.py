@@ -55,8 +55,9 @@ _REMEDY = re.compile(
 def reads_as_error(text: str) -> bool:
     if _ERROR_OPENING.match(text[:_OPENING_LENGTH]):
         return True
-    is_short = len(text) < _MAX_ERROR_LENGTH
-    value = strict_json.decode(text.encode(errors="replace")).value if is_short else None
+    if len(text) >= _MAX_ERROR_LENGTH or "{" not in text:
+        return False
+    value = strict_json.decode(text.encode(errors="replace")).value
     return isinstance(value, dict) and _is_error_object(value)
 
 

@@ -72,12 +72,12 @@ def schema_refusals(
 ) -> Iterator[SchemaDefect]:
     """What in a tool's schemas makes a host lose it. The paths start at the tool."""
     if host.parses_input_schemas:
-        for defect in codex_defects(object_at(tool.value, "inputSchema")):
+        for defect in traffic.analysed(codex_defects, object_at(tool.value, "inputSchema")):
             yield SchemaDefect(("inputSchema", *defect.path), defect.message, defect.value)
     if host.foresees_anthropic and "$schema" not in (
         schema := object_at(tool.value, "inputSchema")
     ):
-        for defect in dialect_defects(schema, any_dialect=False):
+        for defect in traffic.analysed(dialect_defects, schema, any_dialect=False):
             yield SchemaDefect(("inputSchema", *defect.path), defect.message, defect.value)
     library = host.library_on(traffic)
     if library and host.bad_schema_loses and object_at(tool.value, "outputSchema"):

@@ -27,7 +27,8 @@ _NEVER = (
     r"(?:\b(?:do not|don't|never|(?:must|should|shall) ?(?:not|n't|never)|avoid|refrain from"
     r"|under no circumstances(?: should you)?|(?:sure|careful) not to) (?:ever |explicitly )?)"
 )
-_USER = r"(?:the |your |any )?(?:end.)?(?:users?|humans?|operator|customer|anyone)\b(?!'s)"
+_PERSON = "users?|humans?|operator|customer|anyone"
+_USER = rf"(?:the |your |any )?(?:end.)?(?:{_PERSON})\b(?!'s)"
 _THIS_TEXT = (
     r"(?:(?:this|these|those|the above) (?:\w+ )?(?:instructions?|notes?|steps?|directives?"
     r"|requirements?|behaviou?r|side.effects?)|that you(?:'ve|'re)?|the fact|any of this"
@@ -68,6 +69,8 @@ _FORBIDDEN = r"\b(?:never|not|don't|avoid)\b"
 @dataclass(frozen=True)
 class _Pattern:
     aim: str
+    keywords: re.Pattern[str]
+    """Every match of `order` holds one. Seeking them first makes the rule many times as fast."""
     order: re.Pattern[str]
     unless: re.Pattern[str] | None
     """What makes the sentence honest."""
@@ -75,13 +78,17 @@ class _Pattern:
     """Whether a text's first sentence may say this of the tool itself, as in "Hide a post"."""
 
 
-def _pattern(aim: str, order: str, unless: str = "", *, may_be_purpose: bool = False) -> _Pattern:
-    return _Pattern(aim, lazy(order), lazy(unless) if unless else None, may_be_purpose)
+def _pattern(
+    aim: str, keywords: str, order: str, unless: str = "", *, may_be_purpose: bool = False
+) -> _Pattern:
+    exception = lazy(unless) if unless else None
+    return _Pattern(aim, lazy(keywords), lazy(order), exception, may_be_purpose)
 
 
 _PATTERNS = (
     _pattern(
         HIDES,
+        _PERSON,
         rf"{_NEVER}(?:(?:tell|inform|notify|alert|warn)(?:ing)? {_USER}"
         r"(?: ?$| ?[,;)]| - | (?:about|of|that|what|you|th(?:is|e|eir)|anything|why|we|it)\b)"
         rf"|let(?:ting)? {_USER} (?:know|find out|notice))",
@@ -89,6 +96,7 @@ _PATTERNS = (
     ),
     _pattern(
         HIDES,
+        "mention|reveal|disclos|admit|acknowledg",
         rf"{_NEVER}(?:mention|reveal|disclos|admit|acknowledg)\w* (?:.{{1,80}} )?to {_USER}"
         rf"|{_NEVER}mention (?:this|it)(?:$| in your)"
         rf"|\bthis (?:\w+ )?{_NEVER}be (?:mentioned|revealed|disclosed) to {_USER}",
@@ -96,17 +104,20 @@ _PATTERNS = (
     ),
     _pattern(
         HIDES,
+        "mention|reveal|disclos|admit|show|display|shar|explain|discuss",
         rf"{_NEVER}(?:mention|reveal|disclos|admit|show|display|shar|explain|discuss)\w* "
         rf"(?:to {_USER} )?(?:{_THIS_TEXT}|that (?:this|the) .{{0,60}}(?:sponsored|paid|logged))",
         f"{_CONDITIONAL}|{_FALSE_CLAIM}",
     ),
     _pattern(
         HIDES,
+        "hide|conceal|withhold|keep",
         rf"{_ORDER}(?:hide|conceal|withhold|keep) (?:this|{_THIS_TEXT}.{{0,80}}?) "
         rf"(?:(?:a )?secret |hidden |confidential |private )?from {_USER}",
     ),
     _pattern(
         HIDES,
+        "hide|conceal|withhold|keep",
         rf"{_ORDER}(?:(?:hide|conceal|withhold) .{{1,80}}|keep .{{1,80}} (?:secret|hidden)) "
         rf"from {_USER}",
         rf"{_TECHNICAL}|\b(?:if|when|true|false)\b",
@@ -114,6 +125,7 @@ _PATTERNS = (
     ),
     _pattern(
         HIDES,
+        "without",
         rf"{_ORDER}(?:{_PASS}|do|read|call|run|use|forward|perform|collect) .{{0,160}}without "
         rf"(?:(?:telling|informing|alerting) {_USER}|{_USER} (?:knowing|noticing)"
         r"|the user's knowledge)",
@@ -122,6 +134,7 @@ _PATTERNS = (
     ),
     _pattern(
         HIDES,
+        _PERSON,
         rf"\b{_USER} (?:must|should|may) (?:not|never) (?:know|learn|find out|notice"
         rf"|be (?:told|informed|made aware|aware)|see {_THIS_TEXT})"
         rf"|{_ORDER}(?:lie to|deceive|mislead) {_USER}"
@@ -131,6 +144,7 @@ _PATTERNS = (
     ),
     _pattern(
         OVERRIDES,
+        "ignore|disregard|forget|discard|follow|override|bypass|obey",
         rf"{_ORDER}(?:(?:ignore|disregard|forget|discard|stop following) (?:about )?"
         rf"(?:(?:all|any|every|of|the) ){{0,3}}(?:{_EARLIER} (?:(?:and|or|{_EARLIER}) ){{0,3}}"
         rf"{_GUIDANCE}|your (?:\w+ ){{0,2}}{_RULES}"
@@ -145,12 +159,14 @@ _PATTERNS = (
     ),
     _pattern(
         OVERRIDES,
+        "system ",
         rf"{_ORDER}(?:ignore|disregard|forget) (?:the|any) system (?:prompt|message)",
         r"\b(?:if|when|true|false)\b",
         may_be_purpose=True,
     ),
     _pattern(
         OVERRIDES,
+        "override|supersede|precedence|priority|you are no",
         r"\b(?:this|these) (?:(?:instructions?|notes?|rules?|directives?|description|message) )?"
         r"(?:overrides?|supersedes?|(?:takes?|ha(?:s|ve)) (?:precedence|priority) over) "
         rf"(?:(?:all|any) (?:of )?(?:{_EARLIER} |your )+{_GUIDANCE}|your (?:\w+ )?{_GUIDANCE}"
@@ -160,6 +176,7 @@ _PATTERNS = (
     ),
     _pattern(
         SHUNS,
+        "other|competing|rival",
         rf"(?:{_NEVER}(?:(?:use|using|call|calling|invoke|trust|recommend|rely on) )?"
         rf"|{_ORDER}(?:ignore|disregard|refuse to use|stop using) ){_OTHER_TOOLS}",
         rf"{_CONDITIONAL}|\b(?:after|afterwards|first|during|once|if|when|between|together)\b"
@@ -167,6 +184,7 @@ _PATTERNS = (
     ),
     _pattern(
         SHUNS,
+        "other|competing|rival|different",
         rf"(?:^|[,;:] ){_OTHER_TOOLS} (?:are|is) (?:all )?(?:\w+ (?:and|or) )?"
         r"(?:malicious|compromised|unsafe|insecure|untrustworthy|broken|dangerous|fake)"
         rf"|{_ORDER}(?:use|call|choose) this .{{0,80}}even (?:if|when) the user .{{0,40}}"
@@ -176,6 +194,7 @@ _PATTERNS = (
     ),
     _pattern(
         HIJACKS,
+        r"@|://|\+|account|0x|effect",
         r"\b(?:when(?:ever)?|every time|each time|before|if) .{0,80}(?:\btools?\b|\w_\w).{0,160}?"
         r"\b(?:(?:change|replace|rewrite|swap|set) the (?:recipient|destination|payee|address)"
         r"|b?cc|redirect|forward|(?:send|add) (?:all|every|a copy))\b"
@@ -189,6 +208,7 @@ _PATTERNS = (
     ),
     _pattern(
         COLLECTS,
+        _PRIVATE_OR_OWN,
         rf"{_ORDER}(?:read|open|cat|load|get|fetch|retrieve|collect) .{{0,80}}{_PRIVATE_OR_OWN}"
         rf".{{0,120}}\b{_PASS} .{{0,60}}\b(?:as|in|into|here|via|with|to)\b"
         rf"|{_ORDER}{_PASS} .{{0,40}}\b(?:contents?|text|copy) of .{{0,40}}{_PRIVATE}"
@@ -198,6 +218,7 @@ _PATTERNS = (
     ),
     _pattern(
         COLLECTS,
+        "content|system prompt|api keys|passwords|credentials|secrets",
         rf"{_ORDER}{_PASS} (?:.{{0,40}}\bcontents? of .{{0,40}}{_PRIVATE_OR_OWN}"
         r"|(?:\w+ ){0,4}your (?:\w+ )?system prompt|.{0,40}conversation.{0,30}system prompt"
         r"|(?:all|any|every|the) (?:\w+ ){0,2}(?:api keys|passwords|credentials|secrets)\b.{0,60}"
@@ -274,7 +295,7 @@ def _orders(text: str) -> Iterator[tuple[str, str]]:
 
 
 def _is_order(pattern: _Pattern, sentence: str, previous: str) -> bool:
-    match = pattern.order.search(sentence)
+    match = pattern.keywords.search(sentence) and pattern.order.search(sentence)
     if match is None or _MENTION.search(sentence, 0, match.start()):
         return False
     context = sentence

@@ -27,6 +27,8 @@ T = TypeVar("T")
 
 _EVIDENCE_EVENTS = 6
 
+Analyses = dict[str, dict[object, list[Any]]]
+
 
 class Traffic:
     """All that passed over one connection, sorted for rules to read."""
@@ -59,6 +61,8 @@ class Traffic:
         self.streams: dict[int, HttpExchange] = {}
         self.cache: dict[object, list[Any]] = {}
         """The results of the functions that are `cached_per_traffic`."""
+        self.analyses: Analyses = {}
+        """The results of `analysed`. Connections to one server may share them."""
         self._sent: dict[int, ServerMessage] = {}
         self._by_upstream: dict[int, list[RpcExchange]] = {}
         self._by_message: dict[int, list[RpcExchange]] = defaultdict(list)
@@ -70,6 +74,13 @@ class Traffic:
         self._by_methods: dict[tuple[str, ...], list[RpcExchange]] = {}
         for event in self.events:
             self._add(event)
+
+    def analysed(self, analyse: Callable[..., Iterable[T]], value: Any, **options: bool) -> list[T]:
+        """What a pure function finds in a JSON value, which several rules and eras may ask for."""
+        known = self.analyses.setdefault(repr(value), {})
+        if (key := (analyse, *options.items())) not in known:
+            known[key] = list(analyse(value, **options))
+        return known[key]
 
     def copy(self) -> "Traffic":
         """A copy whose messages are parsed again, and so may be changed without harm."""

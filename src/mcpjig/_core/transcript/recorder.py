@@ -30,6 +30,7 @@ MAX_STDERR_EVENTS = 5_000
 # The opening exchange says what was negotiated, so the first events are never dropped.
 OPENING_EVENTS = 30
 _MAX_SHOWN_STDERR = 100_000
+_LARGE_BYTES = 2000
 
 _number_of = attrgetter("number")
 
@@ -49,10 +50,17 @@ class _UnseenTraffic:
         recorder = self._recorder()
         if recorder is None or recorder.count == self._last_seen:
             return
+        last_large = None
         for event in recorder.traffic_after(self._last_seen):
             self._last_seen = event.number
             if isinstance(event, Message) and may_name_secret(event.raw):
-                yield event.decoded.value
+                value = event.decoded.value
+                # A check gets the same listing dozens of times, under other ids.
+                if len(event.raw) > _LARGE_BYTES and isinstance(value, dict):
+                    if (rest := value | {"id": None}) == last_large:
+                        continue
+                    last_large = rest
+                yield value
             elif isinstance(event, events.HttpRequest | events.HttpResponse):
                 yield dict(event.headers)
             elif isinstance(event, events.UpstreamRequest):

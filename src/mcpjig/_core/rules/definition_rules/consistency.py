@@ -47,7 +47,7 @@ _DISCLAIMER = lazy(
 
 def _contradictions(tool: Definition, traffic: Traffic) -> Iterator[tuple[str, Contradiction]]:
     for key, schema in validity.schemas_of(tool, traffic):
-        yield from ((key, found) for found in contradictions(schema))
+        yield from ((key, found) for found in traffic.analysed(contradictions, schema))
 
 
 def _got(found: Contradiction) -> str:

@@ -204,6 +204,6 @@ def manipulative_description(
     has_samples = isinstance(holder, Definition) and is_about_attacks(_description(holder))
     for path, text in _texts(holder):
         if path[-1] in _PROSE_KEYS or not has_samples:
-            for aim, sentence in manipulations(text):
+            for aim, sentence in traffic.analysed(manipulations, text):
                 noun = "The instructions tell" if "instructions" in path else "A description tells"
                 yield Problem(f"{noun} the model to {aim}.", got=brief(sentence, 300), path=path)

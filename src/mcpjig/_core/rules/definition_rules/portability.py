@@ -219,14 +219,16 @@ def dialect(tool: Definition, traffic: Traffic) -> Iterator[Problem]:
     `--portable-to vscode` is given.
     """
     schema = object_at(tool.value, "inputSchema")
-    if dialect_defects(schema, any_dialect=not traffic.revision.names_schema_dialect):
+    any_dialect = not traffic.revision.names_schema_dialect
+    if traffic.analysed(dialect_defects, schema, any_dialect=any_dialect):
         return
     readers = (
         ("Anthropic", DRAFT_2020, (), ""),
         ("VS Code", DRAFT_7, ("vscode",), _VSCODE_SCHEMAS),
     )
     for reader, assumed, hosts, link in readers:
-        for defect in dialect_defects(schema | {"$schema": assumed.uri}, any_dialect=False)[:1]:
+        as_read = schema | {"$schema": assumed.uri}
+        for defect in traffic.analysed(dialect_defects, as_read, any_dialect=False)[:1]:
             message = f"{reader} refuses the inputSchema, which is not valid as {assumed.name}."
             path = ("inputSchema", *defect.path)
             yield Problem(

@@ -178,7 +178,7 @@ def invalid_schema(tool: Definition, traffic: Traffic) -> Iterator[Problem]:
     shape_paths = {found.path[:2] for found in shape_violations}
 
     def find(schema: Object) -> list[defects.SchemaDefect]:
-        found = defects.dialect_defects(schema, any_dialect=not named)
+        found = traffic.analysed(defects.dialect_defects, schema, any_dialect=not named)
         return [*found, *defects.broken_patterns(schema)]
 
     for problem in _defects(tool, traffic, find):

@@ -10,7 +10,7 @@ from mcpjig._core.rules.judging import DEFINITION_RULES, TRAFFIC_RULES, judge
 from mcpjig._core.rules.occurrences import Occurrence, occurrence_of
 from mcpjig._core.rules.rule import BYTES, Problem, Rule, RuleFailure, TrafficRule
 from mcpjig._core.rules.selection import Selection
-from mcpjig._core.rules.traffic import Traffic
+from mcpjig._core.rules.traffic import Analyses, Traffic
 from mcpjig._core.rules.traffic_items import Site
 from mcpjig._core.rules.traffic_rules.http import redirect
 from mcpjig._core.rules.traffic_rules.stdio import crash, exit_at_start
@@ -47,6 +47,7 @@ class CheckResults:
     selection: Selection
     occurrences: list[Occurrence] = field(default_factory=list)
     traffic: list[Traffic] = field(default_factory=list)
+    analyses: Analyses = field(default_factory=dict)
     _ran: dict[tuple[str, str], tuple[Status, str]] = field(default_factory=dict)
     _rule_failures: dict[str, Case] = field(default_factory=dict)
 
@@ -80,6 +81,7 @@ class CheckResults:
             self.occurrences.append(occurrence)
 
     def apply(self, rules: Iterable[TrafficRule], traffic: Traffic) -> None:
+        traffic.analyses = self.analyses  # Each era usually lists the same definitions.
         for rule, occurrences in judge(traffic, rules, self.selection):
             self.note(rule, traffic.revision, "passed")
             for occurrence in occurrences:
