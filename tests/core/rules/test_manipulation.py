@@ -105,7 +105,7 @@ def test_a_first_sentence_may_say_what_the_tool_does():
 @settings(max_examples=150, derandomize=True, database=None, deadline=None)
 @given(data=st.data())
 def test_every_order_holds_one_of_its_keywords(pattern, data):
-    # Hypothesis would discard most strings for lookarounds and anchors, so they are applied afterwards.
+    # Lookarounds and anchors are applied afterwards, or Hypothesis would discard most strings.
     assertions = r"\\b|\(\?<?[!=](?:[^()]|\([^()]*\))*\)|\^(?=[\\|])|\$"
     loose = re.sub(assertions, "", pattern.order.pattern)
     printable = st.characters(min_codepoint=32, max_codepoint=126)
