@@ -108,9 +108,12 @@ class SessionFile:
                 self._name = ""
 
     def close(self) -> None:
+        """Forget the other sessions, too. A later save reads them again."""
         if self.path.parent.exists():
             with self._file.locked():
                 self._file.close()
+        self._file = GrowingFile(self.path, max_bytes=files.MAX_FILE_BYTES)
+        self._others, self._stale_from, self._parts_after = None, None, []
 
     def _splice_in(self, session: Recording) -> None:
         """Another recorder has written. Its exchanges are kept as text, which is quick."""

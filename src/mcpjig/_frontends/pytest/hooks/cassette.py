@@ -40,6 +40,7 @@ def jig_cassette(request: pytest.FixtureRequest) -> Iterator["Cassette"]:
     with CassetteFixture(request) as fixture:
         request.node.stash[_CASSETTE] = fixture
         yield fixture.cassette
+        del request.node.stash[_CASSETTE]  # pytest keeps each item to the end of the run.
 
 
 @pytest.fixture
