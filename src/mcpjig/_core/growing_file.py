@@ -69,6 +69,14 @@ class GrowingFile:
             self._spare_identity = _identity(self._spare)
             raise UsageError(f"Cannot write {self.path}: {error.strerror}.") from None
 
+    def trim_spare(self) -> None:
+        """Leave no trace in the spare copy of the parts that the last save replaced."""
+        try:
+            os.truncate(self._spare, self._offsets[self._in_spare])
+            self._spare_identity = _identity(self._spare)
+        except OSError:
+            self.close()
+
     def close(self) -> None:
         """Remove the spare copy, even one that a killed writer left. Later saves still work."""
         for path in (self._spare, self._next_spare):

@@ -121,11 +121,14 @@ async def test_such_a_secret_leaves_a_large_file_before_the_recording_ends(shop,
         assert SECRET not in path.read_text()
 
 
-async def test_such_a_secret_leaves_a_long_recording_at_once(shop, path):
+@pytest.mark.parametrize("position", [0, 220])
+async def test_such_a_secret_leaves_a_long_recording_at_once(shop, path, position):
     shop.tool("mint").reply(data={"token": "Zq7-{{ args.n }}-kP4mX9vB2w"})
     calls = [("mint", {"n": n}) for n in range(230)]
+    calls.insert(position, ("echo", {"text": SECRET}))
     with Cassette(path, shop, record="all") as cassette:
-        await texts(cassette, ("echo", {"text": SECRET}), *calls)
+        await texts(cassette, *calls)
+        assert len(list(path.parent.iterdir())) == 2
         assert SECRET in path.read_text()
         await texts(cassette, ("echo", {"token": SECRET}))
         # A killed recorder would also leave its hidden spare copy behind.

@@ -88,6 +88,8 @@ class SessionFile:
                 blocks = self._render(session.exchanges[start:])
                 parts = _parts(blocks, is_first=self._parts_before + start == 1)
                 self._file.save(self._parts_before + start, parts + self._parts_after)
+                if start < len(self._saved):  # They may have held a secret that is masked now.
+                    self._file.trim_spare()
                 self._saved[start:] = blocks
             self._stale_from = len(session.exchanges)
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mcpjig._core.errors import UsageError
+from mcpjig._core.values.garbage_collection import collection_paused
 from mcpjig._features.cassette.format import file_format, sessions
 from mcpjig._features.cassette.format.recording import FIRST_SESSION, Recorded, Recording
 
@@ -78,6 +79,7 @@ def text_of(stored: list[StoredSession]) -> str:
     return ",".join(session.exchanges.text for session in stored if session.exchanges.items)
 
 
+@collection_paused()
 def parse(text: str, path: Path, earlier: StoredSessions) -> StoredSessions:
     """Exchanges whose text is as in `earlier` are taken from there."""
     shorter, unchanged = _with_placeholders(text, earlier)

@@ -6,7 +6,6 @@ into the file. One that may still be rejected goes to NAME.partial until it has 
 
 import contextlib
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -108,10 +107,9 @@ class Writer:
         self.pending = True
         builder, recording = self._builder, self._builder.recording
         assert recording
-        changed = [added] if added else builder.amended
-        # After masking again the whole file is written, since the spare copy that speeds up a save
-        # would keep the secret.
-        if builder.scrub_again() or not changed or self._changes_head(added, changed):
+        was_amended, is_head_masked = bool(builder.amended), builder.scrub_again()
+        changed = [*builder.amended, *filter(None, [added])]
+        if is_head_masked or not (added or was_amended) or self._changes_head(changed):
             self._note_change(None)
         else:
             self._note_change(min(_index_of(recorded, recording) for recorded in changed))
@@ -124,9 +122,9 @@ class Writer:
                 self._has_reported_error = True
                 builder.on_problem(f"The recording cannot be saved while it runs: {error}")
 
-    def _changes_head(self, added: Recorded | None, changed: Iterable[Recorded]) -> bool:
+    def _changes_head(self, changed: list[Recorded]) -> bool:
         """A shared question does, and so does the first exchange that needs format 2."""
-        if added and added.shared_questions:
+        if any(recorded.shared_questions for recorded in changed):
             return True
         if self._is_format_2:
             return False
@@ -139,7 +137,7 @@ class Writer:
         self._builder.amended.clear()
 
     def _final_recording(self) -> Recording:
-        if self._builder.scrub_again():
+        if self._builder.scrub_again() or self._builder.amended:
             self._note_change(None)
         assert self._builder.recording
         return self._builder.recording

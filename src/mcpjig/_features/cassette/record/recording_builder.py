@@ -126,7 +126,7 @@ class RecordingBuilder:
             self.scrubber.learn(secrets_in(headers))
 
     def scrub_again(self) -> bool:
-        """Mask earlier text for newly learned secrets. Returns whether any text held one."""
+        """Mask earlier text for newly learned secrets. Returns whether the head held one."""
         recording, scrubber = self.recording, self.scrubber
         if not recording or not (new := scrubber.learned[self._searched_count :]):
             return False
@@ -146,7 +146,7 @@ class RecordingBuilder:
             self._mark_amended(recorded)
         if "listings" in names or any(recorded.listings for recorded in exchanges):
             self.listings = scrubber.definitions(self.listings)
-        return bool(found)
+        return bool(names)
 
     def mark_stale(self, kind: ListingKind) -> None:
         with self.lock:
