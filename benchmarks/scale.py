@@ -66,6 +66,22 @@ def calls(size):
     asyncio.run(run())
 
 
+def overlapping(size):
+    import asyncio
+
+    from mcpjig import Client, MockServer
+
+    reply = {"text": "Done.", "progress": 2, "logs": ["At work."], "delay": 0.1}
+
+    async def run():
+        mock = MockServer({"tools": [{"name": "work", "replies": [reply]}]})
+        async with Client(mock, timeout=600) as client:
+            await client.list_tools()
+            await asyncio.gather(*(client.call_tool("work") for _ in range(size)))
+
+    asyncio.run(run())
+
+
 def events(size):
     from mcpjig._core.protocol import strict_json
     from mcpjig._core.protocol.framing import SseParser
@@ -89,6 +105,7 @@ WORKLOADS = {
     "check": (TOOLS, lambda size: mcpjig("check", "--", *server(size), exits=(0, 1))),
     "mock": (TOOLS, lambda size: mcpjig("list", listing("a.json", size))),
     "calls": (MESSAGES, calls),
+    "overlapping": (10_000, overlapping),
     "mock-file": (2_000, lambda size: mcpjig("list", stored.mock_file(size))),
     "record": (10_000, stored.record),
     "record-tokens": (4_000, lambda size: stored.record(size, issues_tokens=True)),

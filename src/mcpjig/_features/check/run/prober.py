@@ -210,12 +210,9 @@ class Prober:
             if is_acknowledgement and not acknowledged.done():
                 acknowledged.set_result(None)
 
-        self.session.callbacks.observers.append(observe)
-        try:
+        with self.session.callbacks.observing(observe):
             listen = self.post(self.session.build("subscriptions/listen", params, id=request_id))
             await asyncio.wait([acknowledged, listen.settled], return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            self.session.callbacks.observers.remove(observe)
         if not acknowledged.done():
             return await self.wait(listen)
         if listen.deadline:

@@ -236,11 +236,11 @@ class ToolProber(Prober):
                 progressed_at = time.monotonic()
             asked |= message["method"] in ("elicitation/create", "sampling/createMessage")
 
-        self.session.callbacks.observers.append(observe)
         began, recorder = time.monotonic(), self.session.recorder
         earlier_events = recorder.count
         try:
-            reply, interim = await self._call_with_input(arguments, what, params)
+            with self.session.callbacks.observing(observe):
+                reply, interim = await self._call_with_input(arguments, what, params)
         except RequestTimeout:
             # A plain call cannot report progress, so we go by the one before it.
             half = self.session.timeout / 2
@@ -249,8 +249,6 @@ class ToolProber(Prober):
             if was_slow or progressed_at > (began + time.monotonic()) / 2:
                 raise StillWorking from None
             raise
-        finally:
-            self.session.callbacks.observers.remove(observe)
         if asked and self.name not in dict(self.run.asked_for_input):
             self.run.asked_for_input.append((self.name, arguments or {}))
         call = ProbeCall(
