@@ -7,6 +7,7 @@ import select
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -49,6 +50,32 @@ async def test_a_server_that_dies_at_start_is_quoted_once():
     )
     assert client.transcript.exit_code == 1
     assert not client.is_connected()
+
+
+def failed_start_in_a_busy_uvloop(script):
+    """Each turn of the loop is slow, so the process is well ahead when its pipes are connected."""
+
+    def stay_busy():
+        time.sleep(0.003)
+        asyncio.get_running_loop().call_soon(stay_busy)
+
+    async def start():
+        stay_busy()
+        with pytest.raises(TransportError, match="exited with code 2"):
+            await client.__aenter__()
+
+    client = Client(Stdio(["sh", "-c", f"{script}; exit 2"]), revision="2025-11-25")
+    pytest.importorskip("uvloop").run(start())
+    return client.transcript
+
+
+def test_a_server_that_dies_at_once_is_reported_under_uvloop():
+    assert failed_start_in_a_busy_uvloop("echo no config >&2").stderr == "no config\n"
+
+
+def test_a_servers_first_output_keeps_its_order_under_uvloop():
+    script = "i=0; while [ $i -lt 8000 ]; do echo $i >&2; i=$((i+1)); done"
+    assert failed_start_in_a_busy_uvloop(script).stderr.split() == list(map(str, range(8000)))
 
 
 @pytest.mark.parametrize(

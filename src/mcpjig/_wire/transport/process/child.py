@@ -203,14 +203,19 @@ class Process(asyncio.SubprocessProtocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._child = cast(asyncio.SubprocessTransport, transport)
         self._stdin = cast(asyncio.WriteTransport, self._child.get_pipe_transport(0))
-        self._stdin.set_write_buffer_limits(_INPUT_BUFFER_BYTES)
+        if not self._stdin.is_closing():  # uvloop refuses the pipe of a process that has ended.
+            self._stdin.set_write_buffer_limits(_INPUT_BUFFER_BYTES)
         limit_read_size(self._stdout())
-        for fd in (1, 2):
-            if pipe := self._child.get_pipe_transport(fd):
-                pipe.set_protocol(_PromptReader(self, fd, pipe.get_protocol()))
+        # uvloop passes on what it has already read in its next turn, and nothing may overtake that.
+        self._loop.call_soon(self._read_promptly, self._child)
         self._tree.adopt(self._child.get_pid())
         if self._link:
             self._link.watch(self._child.get_pid())
+
+    def _read_promptly(self, child: asyncio.SubprocessTransport) -> None:
+        for fd in (1, 2):
+            if (pipe := child.get_pipe_transport(fd)) and not pipe.is_closing():
+                pipe.set_protocol(_PromptReader(self, fd, pipe.get_protocol()))
 
     def pause_writing(self) -> None:
         self.writable.clear()
