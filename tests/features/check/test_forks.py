@@ -3,6 +3,8 @@
 import json
 import os
 import sys
+import sysconfig
+from pathlib import Path
 
 import pytest
 from peers import published
@@ -118,6 +120,31 @@ def test_a_server_is_not_blamed_for_failing_only_when_forked(check):
 def test_a_server_that_fails_in_the_other_zone_is_still_found(check):
     report, _ = check('assert time.tzname[0] != "PST"')
     assert rules(report) == ["lifecycle/time-zone"]
+
+
+def test_a_module_named_like_a_loaded_one_is_still_the_servers_own(check, tmp_path):
+    (tmp_path / "ctypes.py").write_text("KEY = 1", encoding="utf-8")
+    extra = "import ctypes\nif not hasattr(ctypes, 'KEY'): print('No key.', flush=True)"
+    report, _ = check(extra, form="module")
+    assert rules(report) == []
+
+
+def test_a_library_may_configure_the_sdk_before_its_import(check, tmp_path, monkeypatch):
+    libraries = Path(sysconfig.get_path("purelib", "posix_user", {"userbase": tmp_path}))
+    libraries.mkdir(parents=True)
+    setting = "import os\nos.environ['FASTMCP_MASK_ERROR_DETAILS'] = '1'"
+    (libraries / "acme_common.py").write_text(setting, encoding="utf-8")
+    monkeypatch.setenv("PYTHONUSERBASE", str(tmp_path))
+    monkeypatch.setenv("PYTHONPATH", str(libraries))
+    extra = "import fastmcp\nif not fastmcp.settings.mask_error_details: print('No.', flush=True)"
+    report, _ = check(extra, form="module", init="import acme_common, fastmcp")
+    assert rules(report) == []
+
+
+def test_an_sdk_that_is_imported_after_an_effect_is_loaded_in_each_start(check):
+    report, starts = check("if 'fastmcp' in sys.modules: print('No.', flush=True)\nimport fastmcp")
+    assert rules(report) == []
+    assert any(is_forked for is_forked, _ in starts)
 
 
 @pytest.mark.thorough(sample=4)

@@ -118,6 +118,27 @@ def test_a_fork_ends_as_a_cold_start_does(forks, server, code):
     assert ending(forks.speed_up(server())) == ending(server())
 
 
+@pytest.mark.parametrize("words", [("probe.py",), ("-m", "probe")])
+def test_the_main_module_is_whole_until_the_process_ends(forks, server, words):
+    shown = "[sys.argv, sys.modules['__main__'].state, type(__builtins__)]"
+    target = server(words=words, before=f"atexit.register(lambda: sys.stderr.write(str({shown})))")
+
+    def stderr(target):
+        with connect(target) as client:
+            run(client, "state.append(1)")
+        return sorted(client.transcript.stderr.splitlines())
+
+    assert stderr(forks.speed_up(target)) == stderr(target)
+
+
+@pytest.mark.parametrize("words", [("probe.py",), ("-m", "probe")])
+def test_the_users_module_is_not_hidden_by_one_that_the_sdk_loaded(forks, server, tmp_path, words):
+    (tmp_path / "secrets.py").write_text("KEY = 'own'", encoding="utf-8")
+    target = forks.speed_up(server(words=words, sdk="import secrets", before="import secrets"))
+
+    assert [ask(target, "vars(secrets).get('KEY')") for _ in range(3)] == ["own"] * 3
+
+
 def test_an_installed_command_is_forked_too(forks, server, tmp_path):
     python = server()
     command = tmp_path / "site/probe"

@@ -15,6 +15,7 @@ import sys
 if __name__ == "__main__" and not getattr(sys.flags, "safe_path", False):
     del sys.path[0]  # This folder has modules named like the standard library's.
 
+import builtins
 import contextlib
 import ctypes
 import gc
@@ -33,10 +34,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+# The first imports the second.
+SDKS = ("fastmcp", "mcp")
 # The SDKs, and what they import only once they serve.
 SDK_PACKAGES = frozenset(
     {
-        *("fastmcp", "mcp", "mcp_types"),
+        *(*SDKS, "mcp_types"),
         *("anyio", "asyncio", "beartype", "docket", "griffe", "httptools", "httpx", "httpx2"),
         *("jsonref", "jsonschema", "key_value", "opentelemetry", "pydantic", "pydantic_core"),
         *("pydantic_settings", "rich", "sse_starlette", "starlette", "uvicorn", "websockets"),
@@ -67,8 +70,9 @@ assert sys.platform != "win32" or not TYPE_CHECKING  # The rest runs only where 
 class _ImportReporter:
     """Tells the parent of each SDK import that would have gone the same way there."""
 
-    def __init__(self, pipe: int) -> None:
+    def __init__(self, pipe: int, *, may_load_sdk: bool) -> None:
         self._pipe = pipe
+        self._may_load_sdk = may_load_sdk
         self._pipe_identity = os.fstat(pipe)
         self._settings = early_settings(os.environ, Path.cwd())
         self._parent_sys_path = list(sys.path)
@@ -84,7 +88,8 @@ class _ImportReporter:
     def _imports_as_parent(self, name: str) -> bool:
         find = importlib.machinery.PathFinder.find_spec
         return (
-            os.path.samestat(os.fstat(self._pipe), self._pipe_identity)
+            (self._may_load_sdk or name not in SDKS)
+            and os.path.samestat(os.fstat(self._pipe), self._pipe_identity)
             and early_settings(os.environ, Path.cwd()) == self._settings
             and ("." in name or find(name) == find(name, self._parent_sys_path))
         )
@@ -155,6 +160,8 @@ def _become_server(descriptors: list[int], marker_name: str) -> list[str]:
     os.setsid()
     with socket.socket(fileno=descriptors.pop()) as channel, channel.makefile("rb") as lines:
         request: Any = json.loads(lines.readline())
+        if _hides_loaded_module(request["folders"]):
+            os._exit(1)
         for standard, descriptor in enumerate(descriptors):
             os.dup2(descriptor, standard)
             os.close(descriptor)
@@ -172,6 +179,31 @@ def _become_server(descriptors: list[int], marker_name: str) -> list[str]:
     return list(request["arguments"])
 
 
+def _hides_loaded_module(folders: list[str]) -> bool:
+    """A cold start would import the server's own `secrets.py` in place of the one loaded here."""
+    names = [name for name in sys.modules if "." not in name and name != "__main__"]
+    specs = (importlib.machinery.PathFinder.find_spec(name, folders) for name in names)
+    return any(
+        spec.origin not in (None, getattr(sys.modules[spec.name], "__file__", None))
+        for spec in filter(None, specs)
+    )
+
+
+def _exit_if_sdk_is_configured_first() -> None:
+    """A library that the server imports before the SDK may change the settings it loaded with."""
+    sdk = next(name for name in SDKS if name in sys.modules)
+    settings, plain_import = early_settings(os.environ, Path.cwd()), builtins.__import__
+
+    def checked_import(name: str, *arguments: Any, **options: Any) -> types.ModuleType:
+        if name.partition(".")[0] == sdk:
+            builtins.__import__ = plain_import
+            if early_settings(os.environ, Path.cwd()) != settings:
+                os._exit(1)
+        return plain_import(name, *arguments, **options)
+
+    builtins.__import__ = checked_import
+
+
 def _rewrite_marker(name: str, marker: str) -> None:
     """Overwrite it in place, since /proc shows only a forked process's initial environment."""
     getenv = ctypes.CDLL(None).getenv
@@ -184,14 +216,16 @@ def _run(arguments: list[str]) -> None:
     """Do what `python SCRIPT ...` or `python -m MODULE ...` does."""
     as_module = arguments[0] == "-m"
     sys.orig_argv = [sys.executable, *arguments]
-    sys.argv[:] = arguments[1:] if as_module else arguments
+    sys.argv[:] = ["-m", *arguments[2:]] if as_module else arguments
     script = Path(arguments[0]).absolute()
     if not getattr(sys.flags, "safe_path", False):
         sys.path.insert(0, str(Path.cwd() if as_module else script.resolve().parent))
     main = sys.modules["__main__"] = types.ModuleType("__main__")
+    vars(main)["__builtins__"] = builtins
     try:
         if as_module:
-            runpy.run_module(arguments[1], run_name="__main__", alter_sys=True)
+            # What Python itself calls. `run_module` removes `__main__` once its last line has run.
+            runpy._run_module_as_main(arguments[1])  # type: ignore[attr-defined]
         else:
             main.__file__ = str(script)
             exec(compile(script.read_bytes(), script, "exec", dont_inherit=True), vars(main))
@@ -210,7 +244,10 @@ def main(control: str, marker_name: str, entry: str = "", *folders: str) -> None
         exec(imports, {})
     parent = _Parent(int(control))
     arguments = _become_server(parent.serve(), marker_name)
-    sys.meta_path.insert(0, _ImportReporter(parent.report_writer))
+    # An SDK that is not among the leading imports is loaded after code that may affect it.
+    sys.meta_path.insert(0, _ImportReporter(parent.report_writer, may_load_sdk=not entry))
+    if entry:
+        _exit_if_sdk_is_configured_first()
     _run(arguments)
 
 

@@ -83,7 +83,8 @@ class ForkPool:
             return False
         try:
             parent = self._parent_for(_program(words, target), environment, folder)
-            await parent.fork(protocol, words[1:], environment, folder)
+            _, *first_in_path = _entry(words, target, folder)
+            await parent.fork(protocol, words[1:], environment, folder, first_in_path)
         except OSError:
             return False
         return True
@@ -121,7 +122,7 @@ def _entry(words: list[str], target: Stdio, folder: Path) -> list[str | Path]:
     if not source.endswith(".py"):
         return [source, folder]
     root, module = python_server.as_module(path := (folder / source).resolve())
-    return [path if root == path.parent else module, root, folder, path.parent]
+    return [path if root == path.parent else module, root, folder]
 
 
 def _can_share_parent(target: Stdio) -> bool:
@@ -186,12 +187,14 @@ class _ParentProcess:
         arguments: list[str],
         environment: dict[str, str],
         folder: Path,
+        first_in_path: Sequence[str | Path],
     ) -> None:
         request = {
             "arguments": arguments,
             "env": environment,
             "unset": list(self._environment.keys() - environment.keys()),
             "cwd": str(folder),
+            "folders": list(map(str, first_in_path)),
         }
         child = _Child(protocol, self.children)
         try:
