@@ -275,6 +275,12 @@ def test_a_format_breaks_where_it_refuses_a_value(loose, strict, level):
         assert [(each.rule, each.level) for each in found] == [("drift/format-changed", level)]
 
 
+def test_a_format_is_applied_to_an_enum_member_with_a_lone_surrogate():
+    loose = STRING | {"enum": ["\ud800"]}
+    found = findings("inputSchema", obj(a=loose), obj(a=loose | {"format": "email"}))
+    assert [(each.rule, each.level) for each in found] == [("drift/format-changed", "error")]
+
+
 def test_a_default_that_makes_an_argument_optional_is_compatible():
     found = findings("inputSchema", obj(["a"], a=STRING), obj(a=STRING | {"default": "b"}))
     assert {finding.level for finding in found} == {"note"}

@@ -7,6 +7,7 @@ from typing import Any
 
 from jsonschema_rs import Draft202012Validator
 
+from mcpjig._core.schema.dialects import sanitized
 from mcpjig._features.drift.schema.forms import Form, all_of
 from mcpjig._features.drift.schema.witnesses import SchemaVersion
 
@@ -32,7 +33,7 @@ def refused_string(
 
 
 def _has_formats(text: str, form: Form) -> bool:
-    return all(_validator(name).is_valid(text) for name in form.each("format", str))
+    return all(_validator(name).is_valid(sanitized(text)) for name in form.each("format", str))
 
 
 @lru_cache(maxsize=64)
