@@ -10,12 +10,17 @@ _SEARCHES_BEFORE_INDEXING = 100
 # With more pieces than this to seek, the caller's search for all known secrets is faster.
 _MAX_SOUGHT = 200
 _GRAM_BYTES = 8
+# Each takes about 100 bytes, and in an image or a hash nearly all differ.
+_MAX_GRAMS = 500_000
 # Wherever a piece this long begins, it covers one of the grams into which a text is cut.
 _SHORTEST_INDEXED = 2 * _GRAM_BYTES - 1
 
 
 class TextIndex(Generic[Key]):
-    """A search skips the texts before the first that may hold the piece: for a new secret, all."""
+    """Each text is cut into grams, runs of eight bytes, and each gram's first text is noted.
+
+    A search starts at the first text that may hold the piece, so for a new secret it reads none.
+    """
 
     def __init__(self) -> None:
         self._texts: list[bytes] = []
@@ -52,15 +57,21 @@ class TextIndex(Generic[Key]):
     def _first_candidate(self, piece: bytes) -> int:
         if len(piece) < _SHORTEST_INDEXED or self._search_count <= _SEARCHES_BEFORE_INDEXING:
             return 0
-        end, first_with = len(self._texts), self._first_with
-        for position in range(self._indexed_count, end):
-            new = _grams(self._texts[position]).difference(first_with)
-            first_with |= dict.fromkeys(new, position)
-        self._indexed_count = end
+        self._extend_index()
         return min(
-            max(first_with.get(gram, end) for gram in _grams(piece[offset:]))
+            max(self._first_with.get(gram, self._indexed_count) for gram in _grams(piece[offset:]))
             for offset in range(_GRAM_BYTES)
         )
+
+    def _extend_index(self) -> None:
+        """The texts for which it has no room are searched every time."""
+        first_with = self._first_with
+        for position in range(self._indexed_count, len(self._texts)):
+            text = self._texts[position]
+            if len(first_with) + len(text) // _GRAM_BYTES > _MAX_GRAMS:
+                return
+            first_with |= dict.fromkeys(_grams(text).difference(first_with), position)
+            self._indexed_count += 1
 
 
 def _grams(data: bytes) -> set[int]:
