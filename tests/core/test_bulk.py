@@ -6,6 +6,7 @@ import math
 import random
 
 import pytest
+from work_count import lines_run
 
 from mcpjig._core import files
 from mcpjig._core.schema import defects, dialects, walking
@@ -90,6 +91,15 @@ def test_one_secret_among_many_rows_is_masked():
     assert masked == [*rows[:1234], {"note": "token=[redacted]"}, *rows[1234:]]
 
 
+def test_many_names_of_secrets_cost_no_more_each():
+    def work(size):
+        rows = [{f"user{number}_token": None} for number in range(size)]
+        recorded = Recorded(method="tools/call", params={}, result={"rows": rows})
+        return lines_run(lambda: Scrubber().exchange(recorded, Ignored()))
+
+    assert work(1200) < 5 * work(300)
+
+
 def changed(rng, value):
     if rng.random() < 0.1:
         return rng.choice([json.dumps(value), rng.choice(PLAIN), value_of(rng, 1)])
@@ -111,11 +121,12 @@ def test_verify_finds_the_same_changes_without_the_identical_parts(monkeypatch, 
     pairs = [*((old, changed(rng, old)) for old in olds), ([1, 0], [True, 0]), ([2], [2.0])]
 
     def changes(*sides):
-        exchanges = (
+        exchanges = [
             Recorded(method="tools/call", params={}, result={"structuredContent": side})
             for side in sides
-        )
-        return repr(comparer.changes(*exchanges, lambda difference: False))
+        ]
+        parts = comparison.DifferingParts.of(*exchanges)
+        return repr(comparer.changes(*exchanges, parts, lambda difference: False))
 
     found = [changes(*pair) for pair in pairs]
     assert 50 < found.count("[]") < 350

@@ -9,6 +9,10 @@ import pytest
 
 from features.mock.ways import ERAS
 from mcpjig import Cassette, Client, RpcError, Stdio
+from mcpjig._core.protocol import revisions
+from mcpjig._features.cassette.format.recording import Recorded
+from mcpjig._features.cassette.format.scrubbing import Scrubber
+from mcpjig._features.cassette.record.recording_builder import RecordingBuilder
 from mcpjig._features.cassette.replay import questions
 
 REVISION = "2025-06-18"
@@ -114,3 +118,19 @@ async def test_a_log_or_update_is_kept_only_if_one_call_was_running(path):
         "A log message",
         "A resource's update",
     ]
+
+
+def test_a_late_secrets_label_does_not_depend_on_the_order_of_replies():
+    secret = "Dummy5d03e9a7f2b1"
+
+    def results(*replies):
+        builder = RecordingBuilder(Scrubber(), pytest.fail)
+        builder.take_opening(revisions.ALL[-1], {}, {}, None)
+        for order in replies:
+            builder.add(order, Recorded(method="a/b", params={"n": order}, result={"text": secret}))
+        builder.saw_headers({"authorization": f"Bearer {secret}"})
+        builder.scrub_again()
+        return [recorded.result for recorded in builder.recording.exchanges]
+
+    assert secret not in str(results(0, 1))
+    assert results(1, 0) == results(0, 1)

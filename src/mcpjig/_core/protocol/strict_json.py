@@ -5,9 +5,12 @@ alone decides what is a flaw.
 """
 
 import codecs
+import contextlib
 import json
 import marshal
 import re
+from collections.abc import Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any, Literal, NamedTuple
@@ -114,7 +117,7 @@ def embedded_json(text: str) -> Any:
     """The JSON object or array that a text consists of, or None. It must not be changed."""
     if not text.lstrip().startswith(("{", "[")):
         return None
-    return _parsed(text) if len(text) < _LONG_TEXT else _parsed_once(text)
+    return _parsed(text) if len(text) < _LONG_TEXT else _parse_long.get()(text)
 
 
 def _parsed(text: str) -> Any:
@@ -122,8 +125,20 @@ def _parsed(text: str) -> Any:
     return None if flaws else value
 
 
-# `verify` asks many times about three texts: the recorded one, and today's with and without masks.
-_parsed_once = lru_cache(maxsize=3)(_parsed)
+_parse_long = ContextVar("parse_long", default=_parsed)
+
+
+@contextlib.contextmanager
+def parses_cached() -> Iterator[None]:
+    """Within this block, `embedded_json` does not parse the last few long texts again."""
+    # `verify` asks about three texts: the recorded one, and today's with and without masks.
+    parse = lru_cache(maxsize=3)(_parsed)
+    token = _parse_long.set(parse)
+    try:
+        yield
+    finally:
+        _parse_long.reset(token)
+        parse.cache_clear()  # A task that began in the block still has it.
 
 
 def _decode_with_flaws(raw: bytes) -> Decoded:

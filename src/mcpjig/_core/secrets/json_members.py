@@ -87,9 +87,13 @@ def _has_labelled_value(contents: Contents) -> bool:
 
 def marked_members(contents: Contents) -> Iterator[tuple[Field, Any]]:
     """The members in it whose own name marks a secret. Equal texts under one name come once."""
-    for key in filter(certainty_of, contents.keys):
+    by_key: dict[str, list[Any]] = {key: [] for key in filter(certainty_of, contents.keys)}
+    marked = set(by_key)
+    for holder in contents.objects if marked else ():
+        for key in holder.keys() & marked:
+            by_key[key].append(holder[key])
+    for key, members in by_key.items():
         field = Field(key, certainty_of(key))
-        members = [holder[key] for holder in contents.objects if key in holder]
         yield from ((field, member) for member in members if type(member) is not str)
         yield from ((field, text) for text in {each for each in members if type(each) is str})
 

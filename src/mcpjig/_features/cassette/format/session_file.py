@@ -39,6 +39,7 @@ class SessionFile:
         self.path = path
         self._name = name or ""
         self._is_numbered = name is None
+        self._is_of_test = name is not None and not sessions.is_numbered(name)
         self._over_damage = may_be_damaged
         self._file = GrowingFile(path, max_bytes=files.MAX_FILE_BYTES)
         self._blocks: dict[Recorded, bytes] = {}
@@ -110,12 +111,12 @@ class SessionFile:
                 self._name = ""
 
     def close(self) -> None:
-        """Forget the other sessions, too. A later save reads them again."""
         if self.path.parent.exists():
             with self._file.locked():
                 self._file.close()
-        self._file = GrowingFile(self.path, max_bytes=files.MAX_FILE_BYTES)
-        self._others, self._stale_from, self._parts_after = None, None, []
+        if self._is_of_test:  # A test's objects may outlive it, and must not keep the whole file.
+            self._file = GrowingFile(self.path, max_bytes=files.MAX_FILE_BYTES)
+            self._others, self._stale_from, self._parts_after = None, None, []
 
     def _splice_in(self, session: Recording) -> None:
         """Another recorder has written. Its exchanges are kept as text, which is quick."""
@@ -182,9 +183,9 @@ class SessionFile:
 
     def _read_sessions(self) -> StoredSessions:
         """Only a file that tests share is worth keeping in memory."""
-        if self._is_numbered:
-            return stored_sessions.parse(files.read_text(self.path), self.path, {})
-        return read_sessions(self.path)
+        if self._is_of_test:
+            return read_sessions(self.path)
+        return stored_sessions.parse(files.read_text(self.path), self.path, {})
 
     def _render(self, exchanges: list[Recorded]) -> list[bytes]:
         for recorded in exchanges:

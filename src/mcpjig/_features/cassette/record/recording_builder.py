@@ -134,7 +134,7 @@ class RecordingBuilder:
         candidates = self._parts_that_may_hold(spellings_of(new))
         found = [part for part in candidates if scrubber.reveals(self._text_of(part))]
         names = [part for part in found if isinstance(part, str)]
-        exchanges = [part for part in found if isinstance(part, Recorded)]
+        exchanges = self._exchanges_among(found)
         for name in names:
             setattr(recording, name, scrubber.definitions({"": getattr(recording, name)})[""])
             self._outdated[name] = None
@@ -188,7 +188,7 @@ class RecordingBuilder:
                 self._amend(self._latest)
 
     def add(self, order: int, recorded: Recorded) -> None:
-        with self.lock:
+        with self.lock, strict_json.parses_cached():
             what = f"A reply to {excerpt(recorded.method)}"
             if not self.recording or not self._is_json(recorded.parts, what):
                 return
@@ -221,7 +221,10 @@ class RecordingBuilder:
         return self._texts.candidates(spellings)
 
     def _exchanges_that_may_hold(self, spelling: str) -> list[Recorded]:
-        parts = self._parts_that_may_hold([spelling])
+        return self._exchanges_among(self._parts_that_may_hold([spelling]))
+
+    def _exchanges_among(self, parts: list[_Part]) -> list[Recorded]:
+        """In the order of the recording, since a secret's label comes from the first with it."""
         exchanges = (part for part in parts if isinstance(part, Recorded))
         return sorted(exchanges, key=self._orders.__getitem__)
 

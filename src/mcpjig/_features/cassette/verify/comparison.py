@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 from mcpjig._core.documents.node import shown
 from mcpjig._core.errors import UsageError
@@ -40,6 +40,19 @@ class ResultChange:
     """Set only for a change of values."""
 
 
+class DifferingParts(NamedTuple):
+    """Two outcomes, without most of what they have in common."""
+
+    as_sent: _Sides
+    parsed: _Sides
+    """With the JSON in their texts parsed, as in `fields_of`."""
+
+    @staticmethod
+    def of(recorded: Recorded, today: Recorded) -> "DifferingParts":
+        as_sent = _differing(_content(recorded), _content(today))
+        return DifferingParts(as_sent, _differing(*map(_with_parsed_json, as_sent)))
+
+
 class _Substitutions(dict[str, str]):
     """Maps old texts to new ones, to be replaced in one pass: a new text may equal an old one."""
 
@@ -67,11 +80,15 @@ class ResultComparer:
         self._volatile_texts = compile_patterns(ignore_text)
 
     def changes(
-        self, recorded: Recorded, today: Recorded, is_linked: Callable[[Difference], bool]
+        self,
+        recorded: Recorded,
+        today: Recorded,
+        parts: DifferingParts,
+        is_linked: Callable[[Difference], bool],
     ) -> list[ResultChange]:
         if clause := _outcome_change(recorded, today):
             return [ResultChange(rules.OUTCOME_CHANGED, [clause])]
-        tool, (contents, parsed) = recorded.tool, _differing_parts(recorded, today)
+        tool, (contents, parsed) = recorded.tool, parts
         if not any(contents):
             return []
         if self.by_shape:  # The items of an array are taken together, also those that are equal.
@@ -153,20 +170,8 @@ def fields_of(recorded: Recorded) -> Object:
     return dict(_with_parsed_json(_content(recorded)))
 
 
-def differing_fields(recorded: Recorded, today: Recorded) -> _Sides:
-    """`fields_of` both, without most of what they have in common."""
-    return _differing_parts(recorded, today)[1]
-
-
-@lru_cache(maxsize=1)
-def _differing_parts(recorded: Recorded, today: Recorded) -> tuple[_Sides, _Sides]:
-    """As they were sent, and with the JSON in texts parsed. Each pair is asked about twice."""
-    contents = _differing(_content(recorded), _content(today))
-    return contents, _differing(*map(_with_parsed_json, contents))
-
-
 def _differing(old: Any, new: Any) -> tuple[Any, Any]:
-    """Both sides without their identical parts. Two arrays of one length become items by index."""
+    """Both sides without their identical parts. Arrays of one length become dicts by index."""
     if type(old) is dict and type(new) is dict:
         old, new = dict(old), dict(new)
         for key in old.keys() & new.keys():

@@ -14,7 +14,7 @@ from mcpjig._core.values.paths import JsonPath, scalars
 from mcpjig._features.cassette.format.recording import Recorded
 from mcpjig._features.cassette.format.values import Difference, last_key
 from mcpjig._features.cassette.verify import ids
-from mcpjig._features.cassette.verify.comparison import differing_fields
+from mcpjig._features.cassette.verify.comparison import DifferingParts
 from mcpjig._features.cassette.verify.links import Links, rule_for
 
 _ID_WORD = re.compile(r"(?:^|_)(?:id|uuid|guid|handle|cursor|uri|key|token|number|ref|slug)s?$")
@@ -49,10 +49,10 @@ class SuggestedLinks:
         """The sources that the user has linked. For these, only likely links are suggested."""
         self._last_sent: dict[str, dict[_ValueSource, int]] | None = None
 
-    def learn(self, recorded: Recorded, today: Recorded) -> None:
+    def learn(self, recorded: Recorded, parts: DifferingParts) -> None:
         then, now = (
             {path: leaf for path, leaf in scalars(side) if leaf is not None}
-            for side in differing_fields(recorded, today)
+            for side in parts.parsed
         )
         for path, old in sorted(then.items()):
             if ids.is_scalar(old) and (new := now.get(path)) != old:

@@ -13,6 +13,7 @@ from mcpjig._core.protocol.jsonrpc import Object
 from mcpjig._core.protocol.lifecycles import server_label
 from mcpjig._core.protocol.quoting import counted, excerpt, listed
 from mcpjig._core.protocol.revisions import Revision
+from mcpjig._core.protocol.strict_json import parses_cached
 from mcpjig._core.report.model import Case, Level, Report, Status
 from mcpjig._features.cassette import staleness
 from mcpjig._features.cassette.format import sessions
@@ -21,7 +22,7 @@ from mcpjig._features.cassette.format.scrubbing import Scrubber
 from mcpjig._features.cassette.format.values import place
 from mcpjig._features.cassette.live_requests import LiveServer
 from mcpjig._features.cassette.verify import recorded_answers, rules
-from mcpjig._features.cassette.verify.comparison import ResultComparer
+from mcpjig._features.cassette.verify.comparison import DifferingParts, ResultComparer
 from mcpjig._features.cassette.verify.links import Links, UnknownId
 from mcpjig._features.cassette.verify.lost_values import LostValues
 from mcpjig._features.cassette.verify.recorded_answers import RecordedAnswers, SharedTally
@@ -177,7 +178,8 @@ class Verification:
     async def _case(self, number: int, recorded: Recorded) -> Case:
         name = f"{number}. {recorded}"
         try:
-            return Case(name=name, status=await self._compare(number, recorded))
+            with parses_cached():
+                return Case(name=name, status=await self._compare(number, recorded))
         except (_Withheld, _NotSent, UnknownId, MissingSecret) as unsent:
             self._note_untested(recorded)
             self._triage.note_uncertain_effect(recorded)
@@ -246,12 +248,13 @@ class Verification:
         results = self._results
         self._links.learn(recorded, today)
         is_linked = partial(self._links.explains, recorded, sent)
-        changes = self.comparer.changes(recorded, today, is_linked)
+        parts = DifferingParts.of(recorded, today)
+        changes = self.comparer.changes(recorded, today, parts, is_linked)
         status = results.status_after([change.rule for change in changes])
         reason = self._triage.explanation(number, recorded, changes) if status == "failed" else ""
         if self._suggested.for_request(recorded, has_failed=False):
             self._triage.note_uncertain_effect(recorded)
-        self._suggested.learn(recorded, today)
+        self._suggested.learn(recorded, parts)
         if reason:
             raise _UncertainResult(reason)
         for change in changes:
