@@ -7,6 +7,7 @@ import queue
 import select
 import socket
 import ssl
+import sys
 import threading
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
@@ -14,7 +15,8 @@ from urllib.parse import urlsplit
 import pytest
 import trustme
 
-from mcpjig import Client, Http, ProtocolError, RpcError, TransportError, UsageError
+from mcpjig import Client, Http, ProtocolError, RpcError, Stdio, TransportError, UsageError
+from mcpjig._wire.transport.targets import Hosted
 from wire.client.puppet import HANDSHAKE, STATELESS, Puppet, reference
 
 CHANGED = {"jsonrpc": "2.0", "method": "notifications/tools/list_changed"}
@@ -400,3 +402,18 @@ async def test_a_header_mismatch_is_raised_and_the_next_call_lists_again(serve):
             await client.call_tool("route", {"zone": "eu"})
         assert len(client.transcript.requests("tools/call")) == 1
         assert not (await client.call_tool("route", {"zone": "eu"})).is_error
+
+
+async def test_a_probe_that_connects_to_itself_is_not_taken_for_the_server(monkeypatch):
+    """The system may give the probe the very port on which the server has yet to listen."""
+    loop = asyncio.get_running_loop()
+    connect = loop.sock_connect
+
+    async def from_that_port(probe, address):
+        probe.bind(address)
+        await connect(probe, address)
+
+    monkeypatch.setattr(loop, "sock_connect", from_that_port)
+    never_listens = Stdio([sys.executable, "-c", "pass", "{port}"])
+    with pytest.raises(TransportError, match="exited with code 0 before it listened"):
+        await Client(Hosted(never_listens)).__aenter__()

@@ -63,6 +63,7 @@ async def _accepts(port: int) -> bool:
         probe.setblocking(False)
         try:
             await asyncio.get_running_loop().sock_connect(probe, ("127.0.0.1", port))
+            # A probe that happens to be given that very port connects to itself.
+            return bool(probe.getsockname()[1] != port)
         except OSError:
             return False
-    return True
