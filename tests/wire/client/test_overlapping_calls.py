@@ -57,3 +57,17 @@ def test_the_work_is_linear_in_the_number_of_calls():
     work(2)  # Fills the caches.
     small, middle, large = map(work, (10, 110, 210))
     assert large - middle < 1.1 * (middle - small)
+
+
+def test_the_work_is_linear_in_the_number_of_reads():
+    async def read(size):
+        mock = MockServer({"resources": [{"uri": "note://a", "text": "A."}]})
+        async with Client(mock) as client:
+            await asyncio.gather(*(client.read_resource("note://a") for _ in range(size)))
+
+    def work(size):
+        return lines_run(lambda: asyncio.run(read(size)))
+
+    work(2)  # Fills the caches.
+    small, middle, large = map(work, (10, 210, 410))
+    assert large - middle < 1.1 * (middle - small)

@@ -18,7 +18,7 @@ _CURRENT: ContextVar["Caller | None"] = ContextVar("caller", default=None)
 class Callers:
     def __init__(self) -> None:
         self.running: dict[Caller, None] = {}
-        self.by_token: dict[Hashable, list[Caller]] = {}
+        self.by_token: dict[Hashable, dict[Caller, None]] = {}
         self.unattributed = 0
         """How many logs and elicitations have come that several callers may have caused."""
         self._task_updates = weakref.WeakValueDictionary[Hashable, asyncio.Event]()
@@ -65,7 +65,7 @@ class Caller:
         self._entered += 1
         if self._entered == 1:  # Several may wait for one task's result.
             self.callers.running[self] = None
-            self.callers.by_token.setdefault(self._token, []).append(self)
+            self.callers.by_token.setdefault(self._token, {})[self] = None
             self._unattributed_before = self.callers.unattributed
 
     def __exit__(self, *exc_info: object) -> None:
@@ -73,9 +73,9 @@ class Caller:
         self._entered -= 1
         if not self._entered:
             callers = self.callers
-            del callers.running[self]
-            if len(sharing := callers.by_token.pop(self._token)) > 1:
-                callers.by_token[self._token] = [other for other in sharing if other is not self]
+            del callers.running[self], callers.by_token[self._token][self]
+            if not callers.by_token[self._token]:
+                del callers.by_token[self._token]
             self.uncertain += callers.unattributed - self._unattributed_before
 
     def receive(self, message: Object) -> None:
