@@ -57,8 +57,7 @@ class Stateless:
         }
         if self.log_level:
             defaults[meta.LOG_LEVEL] = self.log_level
-        defaults |= object_at(params, "_meta")
-        return {**params, "_meta": defaults} if params else {"_meta": defaults}
+        return {**(params or {}), "_meta": defaults | object_at(params, "_meta")}
 
     def headers(self, method: object, params: Object | None) -> dict[str, str]:
         mirrored = headers.mirrored(method, params) if isinstance(method, str) else {}

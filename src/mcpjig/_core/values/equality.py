@@ -55,4 +55,4 @@ def distinct(values: Iterable[Any]) -> list[Any]:
 
 def missing_from(others: Iterable[Any], values: Iterable[Any]) -> list[Any]:
     known = set(map(sorted_json, others))
-    return list({key: v for v in values if (key := sorted_json(v)) not in known}.values())
+    return [value for value in distinct(values) if sorted_json(value) not in known]

@@ -86,16 +86,15 @@ class LiveServer:
         requester = self.requester
         async with self._lock:
             self._answer = answer
-            requester.session.callbacks.observers.append(on_notification)
             try:
-                if name := tool_of(method, params):
-                    tool = await requester.tool(name)
-                    call = Call(requester, tool, {"arguments": {}} | params, None)
-                    return bare_result((await call.run(None)).raw)
-                return bare_result(await requester.request_with_input(method, params))
+                with requester.session.callbacks.observing(on_notification):
+                    if name := tool_of(method, params):
+                        tool = await requester.tool(name)
+                        call = Call(requester, tool, {"arguments": {}} | params, None)
+                        return bare_result((await call.run(None)).raw)
+                    return bare_result(await requester.request_with_input(method, params))
             finally:
                 self._answer = self._answer_when_idle
-                requester.session.callbacks.observers.remove(on_notification)
 
 
 async def _refuse(method: str, params: Object) -> Object:

@@ -17,12 +17,11 @@ class Callbacks:
         """`interrupt` fails all pending requests, and returns whether there were any."""
         self.observers: list[Observer] = []
         """Each is called with every notification, and every request for input."""
-        self.handlers: set[asyncio.Task[Any]] = set()
-        """The user's async handlers that still run."""
+        self.callers = Callers()
         self._interrupt = interrupt
         self._tasks: set[asyncio.Task[Any]] = set()
+        self._handlers: set[asyncio.Task[Any]] = set()
         self._unclaimed: BaseException | None = None
-        self.callers = Callers()
 
     @contextlib.contextmanager
     def observing(self, observer: Observer) -> Iterator[None]:
@@ -44,7 +43,7 @@ class Callbacks:
     def run(self, handler: Callable[..., object], *arguments: Any) -> None:
         """Call a handler, which may be a coroutine function."""
         if inspect.iscoroutine(outcome := handler(*arguments)):
-            self.handlers.add(self.spawn(outcome))
+            self._handlers.add(self.spawn(outcome))
 
     def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
         task = asyncio.create_task(work)
@@ -54,8 +53,8 @@ class Callbacks:
 
     async def drain(self, timeout: float) -> None:
         """Wait for running handlers, so that a call returns only after the ones it triggered."""
-        if asyncio.current_task() not in self.handlers:
-            await asyncio.wait(self.handlers, timeout=timeout)
+        if self._handlers and asyncio.current_task() not in self._handlers:
+            await asyncio.wait(self._handlers, timeout=timeout)
             self.raise_unclaimed()
 
     def fail(self, failure: BaseException) -> None:
@@ -75,6 +74,6 @@ class Callbacks:
 
     def _on_task_done(self, task: asyncio.Task[Any]) -> None:
         self._tasks.discard(task)
-        self.handlers.discard(task)
+        self._handlers.discard(task)
         if not task.cancelled() and (failure := task.exception()):
             self.fail(failure)

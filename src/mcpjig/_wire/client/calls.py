@@ -82,9 +82,7 @@ class Call(Caller):
         self._session = session = requester.session
         self._tool = tool
         self._progress_handler = progress_handler
-        request_meta = {"progressToken": session.next_id()}
-        if "_meta" in params:
-            request_meta |= object_at(params, "_meta")
+        request_meta = {"progressToken": session.next_id(), **object_at(params, "_meta")}
         self._params = {**params, "_meta": request_meta}
         self._messages = CallNotifications()
         super().__init__(session.callbacks.callers, request_meta["progressToken"])
@@ -126,8 +124,7 @@ class Call(Caller):
         return Task(self._requester, self, started)
 
     async def finish(self, result: Object) -> ToolResult:
-        if self._session.callbacks.handlers:
-            await self._session.callbacks.drain(self._session.timeout)
+        await self._session.callbacks.drain(self._session.timeout)
         self._requester.check_output(self._tool, result)
         return self.with_notifications(result)
 
@@ -247,8 +244,6 @@ class Task:
 
 
 def must_run_as_task(session: Session, tool: Object | None) -> bool:
-    if not tool or "execution" not in tool:
-        return False
     return dig(tool, "execution", "taskSupport") == "required" and _takes_core_tasks(session)
 
 

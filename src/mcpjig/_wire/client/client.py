@@ -357,11 +357,8 @@ class Client(ClientProperties):
         if not isinstance(name, str):
             raise UsageError(f"A tool's name is a string, not {name!r}.")
         requester = self._requester
-        params = {"name": name, "arguments": _as_object(arguments)}
-        if meta is not None:
-            params["_meta"] = _as_object(meta)
-        if progress_handler is not None:
-            _check_handler("progress_handler", progress_handler)
+        params = {"name": name, "arguments": _as_object(arguments), "_meta": _as_object(meta)}
+        _check_handler("progress_handler", progress_handler)
         handler = progress_handler or self._progress_handler
         return Call(requester, await requester.tool(name, timeout=timeout), params, handler)
 

@@ -145,8 +145,6 @@ class Transport(ABC):
     cancels_by_hanging_up = False
     """Whether, in the stateless era, `abort` is what cancels a request."""
     may_be_stateless = True
-    tmp: Path | None = None
-    """The `{tmp}` of a server that this transport has started."""
 
     def __init__(self, recorder: Recorder, receiver: Receiver) -> None:
         self._recorder = recorder
@@ -185,6 +183,11 @@ class Transport(ABC):
     async def _wait_while_paused(self, stream: int = 0) -> None:
         if until := self._pauses.get(stream):
             await asyncio.wait([until])
+
+    @property
+    def tmp(self) -> Path | None:
+        """The `{tmp}` of a server that this transport has started."""
+        return None
 
     def has_unread_input(self) -> bool:
         """Whether the server is known not to have read all that was sent."""

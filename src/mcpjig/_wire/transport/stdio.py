@@ -1,6 +1,7 @@
 """One message a line, on a child's stdin and stdout."""
 
 import asyncio
+from pathlib import Path
 
 from mcpjig._core.errors import ProtocolError, TransportError
 from mcpjig._core.protocol.framing import LineSplitter, MessageTooLarge
@@ -27,7 +28,6 @@ class StdioTransport(Transport):
     async def open(self) -> None:
         self._recorder.transport = "stdio"
         await self.process.start(self._target)
-        self.tmp = self.process.tmp
 
     def send(self, outgoing: Outgoing) -> None:
         if self._first_call_at is None and dig(outgoing.message, "method") == "tools/call":
@@ -48,6 +48,10 @@ class StdioTransport(Transport):
             limit = MAX_MESSAGE_BYTES // 2**20
             problem = f"The server sends requests, and has left {limit} MiB of our answers unread."
             self._receiver.lose(ProtocolError(problem))
+
+    @property
+    def tmp(self) -> Path | None:
+        return self.process.tmp
 
     def has_unread_input(self) -> bool:
         return self.process.has_unread_input()

@@ -68,13 +68,6 @@ def scalar(expected: str, fits: Callable[[Any], bool]) -> Shape:
     return Shape(lambda _: check)
 
 
-def instance_of(kind: type, expected: str) -> Shape:
-    def check(value: object) -> Sequence[Violation]:
-        return () if isinstance(value, kind) else _mismatch(expected, value)
-
-    return Shape(lambda _: check)
-
-
 def one_of(*choices: str) -> Shape:
     quoted = ", ".join(f'"{choice}"' for choice in choices)
     return scalar(f"one of {quoted}" if len(choices) > 1 else quoted, choices.__contains__)
@@ -210,8 +203,8 @@ def _joined(
 
 
 ANY = scalar("any value", lambda value: value is not ABSENT)
-STRING = instance_of(str, "a string")
-BOOLEAN = instance_of(bool, "a boolean")
+STRING = scalar("a string", lambda value: isinstance(value, str))
+BOOLEAN = scalar("a boolean", lambda value: isinstance(value, bool))
 NUMBER = scalar("a number", is_number)
 INTEGER = scalar("an integer", is_integer)
 OBJECT = record()

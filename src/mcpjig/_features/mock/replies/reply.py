@@ -88,9 +88,7 @@ class MockReply:
     def applies(self, scope: Scope) -> bool:
         if self.used >= self.times or (self.when and not matches(self.when(scope), scope["args"])):
             return False
-        return not self.when_state or all(
-            matches(pattern(scope), path.find(scope)) for path, pattern in self.when_state
-        )
+        return all(matches(pattern(scope), path.find(scope)) for path, pattern in self.when_state)
 
     def why_skipped(self, scope: Scope) -> Iterator[str]:
         """Why the reply does not apply, one clause for each reason."""

@@ -89,8 +89,7 @@ class Connection:
         self._notified_since_reply |= not ids
         self.transport.send(outgoing)
         if timeout is not None and not settled.done():
-            clock = self.transport.clock
-            outgoing.deadline = clock.call_later(timeout, self._expire, outgoing, timeout)
+            self._set_deadline(outgoing, timeout, timeout)
         return outgoing
 
     async def wait(self, outgoing: Outgoing) -> Reply:
@@ -264,10 +263,13 @@ class Connection:
         explained.__cause__ = failure.__cause__
         return explained
 
+    def _set_deadline(self, outgoing: Outgoing, seconds: float, timeout: float) -> None:
+        clock = self.transport.clock
+        outgoing.deadline = clock.call_later(seconds, self._expire, outgoing, timeout)
+
     def _expire(self, outgoing: Outgoing, timeout: float) -> None:
         if extra := outgoing.extra_time(timeout):
-            clock = self.transport.clock
-            outgoing.deadline = clock.call_later(extra, self._expire, outgoing, timeout)
+            self._set_deadline(outgoing, extra, timeout)
         elif outgoing.deadline and outgoing.deadline.overloaded:
             self.abandon(outgoing, failure=Overloaded(self.describe(too_busy(timeout), outgoing)))
         else:

@@ -131,21 +131,20 @@ class Requester:
         """Raise if a tool's successful result breaks its output schema."""
         if not (self.validate and tool and "outputSchema" in tool) or result.get("isError"):
             return
+        if not self.session.revision.structured_output:
+            return
         name = tool["name"]
         if name not in self._output_schemas:
             from mcpjig._core.schema.validation import Schema
 
             self._output_schemas[name] = Schema(tool["outputSchema"])
         schema = self._output_schemas[name]
-        if "structuredContent" in result and schema.accepts(result["structuredContent"]):
-            return
-        if not (schema.usable and self.session.revision.structured_output):
-            return
-        if "structuredContent" not in result:
+        if "structuredContent" not in result and schema.usable:
             flaw = "the tool has an outputSchema, but the result has no structuredContent"
+        elif mismatches := schema.mismatches(result.get("structuredContent")):
+            flaw = f"its structuredContent does not fit the tool's outputSchema: {mismatches[0]}"
         else:
-            mismatch = schema.mismatches(result["structuredContent"])[0]
-            flaw = f"its structuredContent does not fit the tool's outputSchema: {mismatch}"
+            return
         sent = json.dumps(result, ensure_ascii=False).encode(errors="backslashreplace")
         raise malformed(f"tools/call {brief(name)}", flaw, sent, self.session.recorder)
 
@@ -179,9 +178,9 @@ class Requester:
             raise RequestTimeout(f"A callback gave no answer within {timeout:g} s.") from None
 
     def _shape_flaw(self, result: Object, method: str, params: Object | None) -> str:
-        revision = self.session.lifecycle.revision
+        revision = self.session.revision
         kind = result.get("resultType")
-        if kind != "complete" and revision.stateless and not _is_allowed_type(kind, method, params):
+        if revision.stateless and not _is_allowed_result_type(kind, method, params):
             return f"its resultType {brief(kind)} is not one that this request allows"
         # The only tasks that a client starts are tool calls.
         judged_as = "tools/call" if method == "tasks/result" else method
@@ -217,7 +216,7 @@ class Requester:
             self._tools = None
 
 
-def _is_allowed_type(result_type: object, method: str, params: Object | None) -> bool:
+def _is_allowed_result_type(result_type: object, method: str, params: Object | None) -> bool:
     if result_type == "input_required":
         return method in _MAY_ASK_FOR_INPUT
     if result_type == "task":

@@ -10,6 +10,7 @@ import math
 import os
 import time
 from collections.abc import AsyncIterator, Callable, Collection, Iterable
+from functools import partial
 from typing import Any
 
 from mcpjig._core.errors import Error, RequestTimeout
@@ -27,8 +28,6 @@ _SHORTEST_STEP = 0.01
 _LATE_TIMER = 0.25
 # A server that is suspended for longer than this at a time is taken to be hung.
 _LONGEST_SUSPENSION = 5.0
-
-_Callback = tuple[Callable[..., object], tuple[Any, ...]]
 
 
 class Overloaded(RequestTimeout):
@@ -53,7 +52,7 @@ class ServerClock:
         self._arming: asyncio.TimerHandle | None = None
 
     def call_later(self, seconds: float, callback: Callable[..., object], *args: Any) -> "Deadline":
-        deadline = Deadline(self, seconds, (callback, args))
+        deadline = Deadline(self, seconds, partial(callback, *args))
         if seconds < _FIRST_SAMPLE:
             deadline.arm()
             return deadline
@@ -133,9 +132,9 @@ class Deadline:
 
     _timer: asyncio.TimerHandle | None = None
 
-    def __init__(self, clock: ServerClock, seconds: float, callback: _Callback) -> None:
+    def __init__(self, clock: ServerClock, seconds: float, callback: Callable[[], object]) -> None:
         self._clock, self._remaining = clock, seconds
-        self._callback: _Callback | None = callback
+        self._callback: Callable[[], object] | None = callback
         self._usage, self._began = clock.latest, time.monotonic()
 
     def arm(self) -> None:
@@ -172,5 +171,4 @@ class Deadline:
             self._schedule(max(min(self._remaining, self._step), _SHORTEST_STEP))
         elif self._callback:
             self.expired, self.overloaded = True, self._remaining > 0
-            function, args = self._callback
-            function(*args)
+            self._callback()
